@@ -1,0 +1,21 @@
+"""What the runtime knows about a launch, and promises to the code compiled for it."""
+
+from typing import NamedTuple
+
+Size = tuple[int, int, int]
+
+SMALL_ID_LIMIT = 2**31 - 2**20  # Leaves room for the idle lanes of the last gang.
+SMALL_SPAN_BITS = 31
+
+
+class Facts(NamedTuple):
+    """The default promises nothing, so its code serves every launch."""
+
+    hot: bool = False  # Worth a slower compile.
+    small_ids: bool = False  # Offset plus global size is below SMALL_ID_LIMIT in each dimension.
+    span_bits: int = 64  # Every allocation in reach is under 2**span_bits - 2**20 bytes.
+    no_offset: bool = False
+    local_size: Size | None = None  # Of every group, so it divides the global size.
+    global_size: Size | None = None
+    separate: tuple[int, ...] = ()  # Buffer parameters whose memory nothing else can reach.
+    constants: tuple[tuple[int, bytes], ...] = ()  # Known bytes of the argument block, by offset.

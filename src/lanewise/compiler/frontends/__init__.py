@@ -1,0 +1,1 @@
+"""Each front end turns one language into a `Program`."""

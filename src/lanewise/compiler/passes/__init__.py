@@ -1,0 +1,1 @@
+"""The transformations that LLVM cannot do for us."""

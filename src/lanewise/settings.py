@@ -1,0 +1,24 @@
+"""Every environment variable that lanewise reads, in one table."""
+
+import os
+from typing import NamedTuple
+
+
+class Setting(NamedTuple):
+    name: str
+    purpose: str
+
+    def get(self) -> str:
+        """The value, or an empty string."""
+        return os.environ.get(self.name, "")
+
+
+THREADS = Setting("LANEWISE_THREADS", "CPU threads; by default, what affinity and cgroups allow")
+DEVICES = Setting("LANEWISE_DEVICES", "the devices to offer, such as `cpu`")
+CPU_LEVEL = Setting("LANEWISE_CPU_LEVEL", "hold the CPU device to `sse2`, `sse4` or `avx2`")
+DEBUG = Setting("LANEWISE_DEBUG", "if set, log the reason for each error to stderr")
+DUMP = Setting("LANEWISE_DUMP", "a folder that gets the IR after each pass, with its time")
+AS_GPU = Setting("LANEWISE_AS_GPU", "if set, the CPU device reports itself as a GPU")
+SPECIALISE = Setting(
+    "LANEWISE_SPECIALISE", "when kernels are specialised: `hot` (the default), `always` or `never`"
+)
