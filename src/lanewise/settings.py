@@ -22,3 +22,4 @@ AS_GPU = Setting("LANEWISE_AS_GPU", "if set, the CPU device reports itself as a 
 SPECIALISE = Setting(
     "LANEWISE_SPECIALISE", "when kernels are specialised: `hot` (the default), `always` or `never`"
 )
+NO_CACHE = Setting("LANEWISE_NO_CACHE", "if set, neither read nor write the disk cache")
