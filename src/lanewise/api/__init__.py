@@ -1,0 +1,1 @@
+"""Front doors: they validate, translate and call the runtime."""

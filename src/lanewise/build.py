@@ -1,0 +1,122 @@
+"""Makes the artefacts that `lanewise.built` lists, with the C compiler of the ziglang wheel.
+
+The wheel's build hook calls `refresh`. In a checkout, `python -m lanewise.build [NAME...]` remakes
+those whose sources have changed; several processes may do so at once.
+"""
+
+import fcntl
+import hashlib
+import platform
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from lanewise import built
+
+PACKAGE = Path(__file__).parent
+GLIBC = "2.28"
+"""The oldest C library that the artefacts run on."""
+
+
+class Recipe(NamedTuple):
+    make: Callable[[Path], None]
+    """Fills an empty folder with the files that are to appear under `_built`."""
+    sources: tuple[str, ...]
+    """Patterns, within the package, of the files that it is made from."""
+
+
+def compile_library(source: Path, output: Path, *options: str) -> None:
+    """Compile one C file to a shared library that is never unloaded."""
+    output.parent.mkdir(exist_ok=True)
+    command = [
+        *(sys.executable, "-m", "ziglang", "cc"),
+        *("-target", f"{platform.machine()}-linux-gnu.{GLIBC}", "-mcpu=baseline"),
+        *("-std=gnu11", "-O2", "-g0", "-Wall", "-shared", "-fPIC", "-pthread"),
+        *("-Wl,-z,nodelete", f"-Wl,-soname,{output.name}", f"-I{PACKAGE / 'native'}"),
+        *(str(source), "-o", str(output), *options),
+    ]
+    subprocess.run(command, check=True)
+
+
+def _make_opencl(folder: Path) -> None:
+    from lanewise.api.opencl import libraries
+
+    with tempfile.TemporaryDirectory() as scratch:
+        driver, loader, versions = (Path(scratch, name) for name in ("icd.c", "cl.c", "cl.map"))
+        driver.write_text(libraries.driver_source())
+        loader.write_text(libraries.loader_source())
+        versions.write_text(libraries.loader_versions())
+        library = folder / "liblanewise.so"
+        compile_library(driver, library, f"-I{PACKAGE}", "-fvisibility=hidden")
+        compile_library(
+            loader,
+            folder / "loader" / "libOpenCL.so.1",
+            f"-Wl,--version-script={versions}",
+            *(f"-L{folder}", "-llanewise", "-Wl,-rpath,$ORIGIN/..", "-fno-each-lib-rpath"),
+        )
+
+
+def _make_pool(folder: Path) -> None:
+    compile_library(PACKAGE / "devices" / "cpu" / "pool.c", folder / "pool.so")
+
+
+def _make_library(folder: Path) -> None:
+    from lanewise.compiler.library.build import build
+
+    (folder / "library").mkdir()
+    build(str(folder / "library"))
+
+
+RECIPES = {
+    "opencl": Recipe(
+        _make_opencl,
+        (
+            *("__init__.py", "shim/*.[ch]", "shim/generate.py", "api/opencl/*.c"),
+            *("api/opencl/entry_points.py", "api/opencl/libraries.py"),
+        ),
+    ),
+    "pool": Recipe(_make_pool, ("native/*.h", "devices/cpu/*.[ch]")),
+    "library": Recipe(_make_library, ("compiler/library/**/*.*", "compiler/frontends/**/*.h")),
+}
+
+
+def _fingerprint(recipe: Recipe) -> str:
+    sources = {file for pattern in recipe.sources for file in PACKAGE.glob(pattern)}
+    digest = hashlib.sha256()
+    for file in sorted(sources):
+        if file.suffix != ".pyc":
+            digest.update(file.name.encode() + file.read_bytes())
+    return digest.hexdigest()
+
+
+def refresh(names: Iterable[str] = RECIPES, folder: Path = Path(built.FOLDER)) -> None:
+    """Remake the stale artefacts. Running programs keep the files that they have opened."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        with (folder / f".{name}.stamp").open("a+") as stamp:
+            fcntl.flock(stamp, fcntl.LOCK_EX)
+            fingerprint = _fingerprint(RECIPES[name])
+            stamp.seek(0)
+            if stamp.read() == fingerprint:
+                continue
+            with tempfile.TemporaryDirectory(dir=folder, prefix=".new") as scratch:
+                RECIPES[name].make(Path(scratch))
+                for file in [file for file in Path(scratch).rglob("*") if file.is_file()]:
+                    target = folder / file.relative_to(scratch)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    file.replace(target)
+            stamp.truncate(0)
+            stamp.write(fingerprint)
+
+
+def record_python() -> None:
+    """Tell the libraries of a checkout, which lie in no environment, which Python to start."""
+    Path(built.path("python")).write_text(sys.executable)
+
+
+if __name__ == "__main__":
+    refresh(sys.argv[1:] or RECIPES)
+    record_python()
