@@ -10,6 +10,10 @@ import pytest
 from lanewise import build, built
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-rebuild", action="store_true", help="use the artefacts as they are")
+
+
 def pytest_configure(config):
     """Give this process and its children a private cache, and lanewise as their only vendor."""
     home = Path(tempfile.mkdtemp(prefix="lanewise-tests-"))
@@ -23,9 +27,10 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session")
-def artefacts():
+def artefacts(pytestconfig):
     """The native libraries and the built-in library, made from the sources as they are now."""
-    build.refresh()
+    if not pytestconfig.getoption("--no-rebuild"):
+        build.refresh()
 
 
 @pytest.fixture(scope="session")
