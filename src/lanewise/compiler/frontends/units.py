@@ -1,0 +1,34 @@
+"""Separately compiled code, and the bytes in which this release keeps a finished program."""
+
+import marshal
+from typing import NamedTuple
+
+from lanewise.compiler.program import Kind, Parameter, Program, Signature
+
+Files = dict[str, str]  # What a build depended on: a digest for each path.
+
+
+class Unit(NamedTuple):
+    """Portable IR that may still call functions defined elsewhere: an object or a library."""
+
+    ir: str
+    relaxed: bool
+    flush_denormals: bool
+    is_library: bool = False
+
+
+def pack(program: Program, log: str, files: Files) -> bytes:
+    kernels = [
+        (name, [(p.name, int(p.kind), *p[2:]) for p in parameters], *rest)
+        for name, parameters, *rest in program.kernels.values()
+    ]
+    return marshal.dumps((program.ir, program.digest, kernels, program[3:], log, files))
+
+
+def unpack(data: bytes) -> tuple[Program, str, Files]:
+    ir, digest, packed_kernels, fields, log, files = marshal.loads(data)
+    kernels = {
+        name: Signature(name, tuple(Parameter(p[0], Kind(p[1]), *p[2:]) for p in parameters), *rest)
+        for name, parameters, *rest in packed_kernels
+    }
+    return Program(ir, digest, kernels, *fields), log, files
