@@ -31,6 +31,7 @@ def artefacts(pytestconfig):
     """The native libraries and the built-in library, made from the sources as they are now."""
     if not pytestconfig.getoption("--no-rebuild"):
         build.refresh()
+        build.record_python()
 
 
 @pytest.fixture(scope="session")
@@ -47,3 +48,12 @@ def queue(context):
 
     with cl.CommandQueue(context) as queue:
         yield queue
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test that cannot run fails: a skip would hide that something went unchecked."""
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+    return report

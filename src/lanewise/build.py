@@ -6,7 +6,9 @@ those whose sources have changed; several processes may do so at once.
 
 import fcntl
 import hashlib
+import os
 import platform
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -50,13 +52,17 @@ def _make_opencl(folder: Path) -> None:
         loader.write_text(libraries.loader_source())
         versions.write_text(libraries.loader_versions())
         library = folder / "liblanewise.so"
-        compile_library(driver, library, f"-I{PACKAGE}", "-fvisibility=hidden")
+        compile_library(
+            driver, library, f"-I{PACKAGE}", "-fvisibility=hidden", "-Wno-unused-function"
+        )
         compile_library(
             loader,
             folder / "loader" / "libOpenCL.so.1",
             f"-Wl,--version-script={versions}",
-            *(f"-L{folder}", "-llanewise", "-Wl,-rpath,$ORIGIN/..", "-fno-each-lib-rpath"),
+            *(str(library), "-Wl,-rpath,$ORIGIN/.."),
         )
+    # Some programs open the unversioned name, and a wheel cannot hold a link.
+    shutil.copy(folder / "loader" / "libOpenCL.so.1", folder / "loader" / "libOpenCL.so")
 
 
 def _make_pool(folder: Path) -> None:
@@ -74,7 +80,7 @@ RECIPES = {
     "opencl": Recipe(
         _make_opencl,
         (
-            *("__init__.py", "shim/*.[ch]", "shim/generate.py", "api/opencl/*.c"),
+            *("__init__.py", "shim/*.[ch]", "shim/generate.py", "shim/boot.py", "api/opencl/*.c"),
             *("api/opencl/entry_points.py", "api/opencl/libraries.py"),
         ),
     ),
@@ -114,7 +120,9 @@ def refresh(names: Iterable[str] = RECIPES, folder: Path = Path(built.FOLDER)) -
 
 def record_python() -> None:
     """Tell the libraries of a checkout, which lie in no environment, which Python to start."""
-    Path(built.path("python")).write_text(sys.executable)
+    record, python = Path(built.path("python")), os.fsencode(sys.executable)
+    if not record.exists() or record.read_bytes() != python:
+        record.write_bytes(python)
 
 
 if __name__ == "__main__":

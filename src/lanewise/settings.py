@@ -23,3 +23,4 @@ SPECIALISE = Setting(
     "LANEWISE_SPECIALISE", "when kernels are specialised: `hot` (the default), `always` or `never`"
 )
 NO_CACHE = Setting("LANEWISE_NO_CACHE", "if set, neither read nor write the disk cache")
+PYTHON = Setting("LANEWISE_PYTHON", "the interpreter to start in programs not written in Python")

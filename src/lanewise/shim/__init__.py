@@ -19,7 +19,7 @@ Arguments are positional, in C order. Each has a kind:
         A block of more than 64 KiB is not read, and arrives as b"".
     w   an array of size_t whose length is the last `u` before it: a tuple of ints, or None for
         NULL. An array of more than 3 is not read, and arrives as ().
-    e   a pointer that receives the status. It is *not* passed: the shim fills it in.
+    e   (last) a pointer that receives the status. It is *not* passed: the shim fills it in.
 
 Results
     status    return None (or 0) for success, or a status as an int

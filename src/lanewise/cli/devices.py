@@ -1,0 +1,76 @@
+"""`lanewise devices`: what an OpenCL program is offered, and what is left out."""
+
+import json
+from typing import Annotated, NamedTuple
+
+import typer
+
+from lanewise.cli.client import Client, OpenCLError
+from lanewise.cli.errors import fail
+
+_TYPES = {1 << 1: "CPU", 1 << 2: "GPU", 1 << 3: "ACCELERATOR", 1 << 4: "CUSTOM"}
+
+
+class Description(NamedTuple):
+    name: str
+    type: str
+    version: str
+    compute_units: int
+    memory_bytes: int
+    local_memory_bytes: int
+    max_work_group_size: int
+    extensions: list[str]
+
+
+def describe(client: Client, device: int) -> Description:
+    def text(query: int) -> str:
+        return client.text("clGetDeviceInfo", device, query)
+
+    def number(query: int) -> int:
+        return int.from_bytes(client.info("clGetDeviceInfo", device, query), "little")
+
+    return Description(
+        name=text(0x102B),
+        type=" ".join(name for bit, name in _TYPES.items() if number(0x1000) & bit),
+        version=text(0x102F),
+        compute_units=number(0x1002),
+        memory_bytes=number(0x101F),
+        local_memory_bytes=number(0x1023),
+        max_work_group_size=number(0x1004),
+        extensions=text(0x1030).split(),
+    )
+
+
+def devices(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with more detail.")] = False,
+) -> None:
+    """List lanewise's devices, and say why any is left out."""
+    client = Client()
+    try:
+        found = [describe(client, device) for device in client.devices()]
+    except OpenCLError as error:
+        fail(str(error))
+    left_out = _left_out()
+    if as_json:
+        report = {"devices": [device._asdict() for device in found], "left_out": left_out}
+        typer.echo(json.dumps(report, indent=2))
+        return
+    if found:
+        _print_table(found)
+    for name, reason in left_out.items():
+        typer.echo(f"{name} is left out: {reason}")
+
+
+def _left_out() -> dict[str, str]:
+    return {}
+
+
+def _print_table(found: list[Description]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table("Device", "Type", "Compute units", "Memory", box=None, pad_edge=False)
+    for device in found:
+        memory = f"{device.memory_bytes / 2**30:.1f} GiB"
+        table.add_row(device.name, device.type, str(device.compute_units), memory)
+    Console(markup=False).print(table)

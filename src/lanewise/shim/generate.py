@@ -1,0 +1,92 @@
+"""Turns a `Library` into C: a function for each entry, around the hand-written files here."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from lanewise import __version__
+from lanewise.shim.table import Entry, Library
+
+_C_TYPES = {"u": "uint32_t", "i": "int32_t", "e": "int32_t *"}
+_C_RESULTS = {"status": "int32_t", "pointer": "uint64_t", "void": "void"}
+_PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')
+
+
+def c_string(text: str) -> str:
+    return '"' + "".join(chr(b) if b in _PLAIN else f"\\{b:03o}" for b in text.encode()) + '"'
+
+
+def source(library: Library, own_code: str = "", answered_in_c: Collection[str] = ()) -> str:
+    """The whole library, to be compiled with the package's folder on the include path.
+
+    Entry `name` becomes the static function `python_name`. The front door's `own_code` follows,
+    and exports what the host looks for. It defines `c_name` for each name in `answered_in_c`,
+    which then takes that entry's place in the dispatch table.
+    """
+    boot = Path(__file__).with_name("boot.py").read_text(encoding="utf-8")
+    constants = {
+        "VERSION": c_string(__version__),
+        "MODULE": c_string(library.module),
+        "BOOT_SOURCE": c_string(boot),
+        "STATUS_UNSUPPORTED": f"({library.unsupported})",
+        "STATUS_BROKEN": f"({library.broken})",
+        "MAX_ARGUMENTS": max(len(entry.arguments) for entry in library.entries),
+    }
+    slots = (
+        f"{'c' if entry.name in answered_in_c else 'python'}_{entry.name}"
+        for entry in library.entries
+    )
+    files = ("shim.h", "locate.c", "start.c", "threads.c", "call.c")
+    return "\n".join(
+        [
+            *(f"#define {name} {value}" for name, value in constants.items()),
+            *(f'#include "shim/{name}"' for name in files),
+            *map(_function, library.entries),
+            own_code,
+            f"static void *const dispatch[] = {{{', '.join(slots)}}};",
+            "static struct handle root = {dispatch};\n",
+        ]
+    )
+
+
+def forwarders(library: Library, names: Collection[str]) -> str:
+    """Exported functions that call their slots of a table `dispatch`, which is defined earlier."""
+    return "\n".join(
+        f"{_signature(entry, entry.name)} {{\n"
+        f"    return (({_signature(entry, '(*)')})dispatch[{slot}])({_names(entry)});\n}}"
+        for slot, entry in enumerate(library.entries)
+        if entry.name in names
+    )
+
+
+def version_script(versions: Mapping[str, str]) -> str:
+    """A linker script that exports just these symbols, each under its version."""
+    return "".join(
+        f"{version} {{ global: {' '.join(f'{n};' for n in versions if versions[n] == version)}"
+        f" {'' if index else 'local: *;'} }};\n"
+        for index, version in enumerate(sorted(set(versions.values())))
+    )
+
+
+def _signature(entry: Entry, name: str) -> str:
+    parameters = (f"{_C_TYPES.get(k, 'uint64_t')} a{i}" for i, k in enumerate(entry.arguments))
+    return f"{_C_RESULTS[entry.result]} {name}({', '.join(parameters) or 'void'})"
+
+
+def _names(entry: Entry) -> str:
+    return ", ".join(f"a{index}" for index in range(len(entry.arguments)))
+
+
+def _function(entry: Entry) -> str:
+    passed = entry._replace(arguments=entry.arguments.removesuffix("e"))
+    if not set(passed.arguments) <= set("pquisbw"):
+        raise ValueError(f"{entry.name} has a misplaced or unknown argument kind")
+    body = [
+        f'static struct entry entry = {{"{entry.name}", "{passed.arguments}", '
+        f"RESULT_{entry.result}, {int(entry.succeeds_after_exit)}}};",
+        f"struct outcome outcome = call_python(&entry, (uint64_t[]){{{_names(passed) or 0}}});",
+    ]
+    if passed != entry:
+        status = f"a{len(passed.arguments)}"
+        body.append(f"if ({status}) *{status} = outcome.status;")
+    body.append("(void)outcome;" if entry.result == "void" else f"return outcome.{entry.result};")
+    return f"static {_signature(entry, f'python_{entry.name}')} {{\n" + "\n".join(body) + "\n}"
