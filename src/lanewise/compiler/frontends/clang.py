@@ -22,10 +22,11 @@ def run(
     contents = (source, b"", b"", *attachments)
     files = []
     try:
-        for content in contents:
+        for _ in contents:
             files.append(os.memfd_create("lanewise"))
-            _fill(files[-1], content)
-        # Descriptors are handed out in rising order, so no copy overwrites a later one's source.
+        files.sort()  # So that no copy in the child overwrites a later one's source.
+        for file, content in zip(files, contents, strict=True):
+            _fill(file, content)
         actions = [(os.POSIX_SPAWN_DUP2, file, number) for number, file in enumerate(files)]
         child = os.posix_spawn(_ZIG, [*_COMMAND, *arguments, "-"], {}, file_actions=actions)
         status = _wait(child)

@@ -34,7 +34,11 @@ def build(
 
     unit, log, included = translate(source, parsed, {})
     program = describe(unit, log)
-    if (files := includes.snapshot(source + options.encode(errors="replace"), included, parsed.folders)) is not None:
+    if (
+        files := includes.snapshot(
+            source + options.encode(errors="replace"), included, parsed.folders
+        )
+    ) is not None:
         cache.put(key, units.pack(program, log, files))
     return program, log
 
@@ -58,4 +62,6 @@ def link(inputs: Sequence[Unit], options: str = "") -> tuple[Program | Unit, str
     unit = merge(inputs)
     if parsed.library:
         return unit._replace(is_library=True), ""
-    return describe(unit._replace(flush_denormals=unit.flush_denormals or parsed.flush_denormals)), ""
+    return describe(
+        unit._replace(flush_denormals=unit.flush_denormals or parsed.flush_denormals)
+    ), ""

@@ -45,3 +45,12 @@ ulong __lw_shuffle_64(ulong value, uint lane);
 #define EACH_SCALAR(F) EACH_INTEGER(F) EACH_REAL(F)
 
 #define BITS(T) (8 * (int)sizeof(T))
+
+HELPER ulong items_in_group(void) {
+    return __lw_local_size_0() * __lw_local_size_1() * __lw_local_size_2();
+}
+
+HELPER ulong item_in_group(void) {
+    ulong row = __lw_local_id_2() * __lw_local_size_1() + __lw_local_id_1();
+    return row * __lw_local_size_0() + __lw_local_id_0();
+}

@@ -1,0 +1,93 @@
+"""Reads a kernel's signature from its parameters and from the metadata that SPIR defines."""
+
+import re
+
+from lanewise.compiler.frontends import text
+from lanewise.compiler.frontends.layout import Layouts, align
+from lanewise.compiler.program import Kind, Parameter, Signature
+
+_LOCAL = 3
+_INTEGERS = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
+_COLUMNS = ("name", "type", "base_type", "addr_space", "access_qual", "type_qual")
+
+
+class Annotations:
+    """A module's metadata and attribute groups."""
+
+    def __init__(self, ir: str, layouts: Layouts) -> None:
+        self._layouts = layouts
+        self._nodes = dict(re.findall(r"\n!(\d+) = !\{(.*)", ir))
+        self._uniform = set(
+            re.findall(r'\nattributes (#\d+) .*"uniform-work-group-size"="true"', ir)
+        )
+
+    def signature(self, kernel: str, header: str) -> Signature:
+        """All but what the kernel's body decides, which is left at zero."""
+        attached = {
+            name: text.split_list(self._nodes[node])
+            for name, node in re.findall(r" !(\w+) !(\d+)", header)
+            if node in self._nodes
+        }
+        columns = [map(_value, attached.get(f"kernel_arg_{name}", ())) for name in _COLUMNS]
+        parameters, end = [], 0
+        for declared, *row in zip(text.parameters(header, kernel), *columns, strict=True):
+            parameters.append(self._parameter(declared, end, *row))
+            end = parameters[-1].offset + parameters[-1].size
+        required = [int(_value(item)) for item in attached.get("reqd_work_group_size", ())]
+        return Signature(
+            name=text.name_of(kernel),
+            parameters=tuple(parameters),
+            block_size=end,
+            required_group=(required[0], required[1], required[2]) if required else None,
+            attributes=" ".join(filter(None, (_attribute(*item) for item in attached.items()))),
+            local_bytes=0,
+            private_bytes=0,
+            prints=False,
+            uniform_groups=not self._uniform.isdisjoint(header.split()),
+        )
+
+    def _parameter(self, declared: str, start: int, *row: str) -> Parameter:
+        name, type_name, base_type, space, access, qualifiers = row
+        type = text.value_type(declared)
+        size, alignment = self._layouts.of(type)
+        kind = Kind.VALUE
+        if " byval(" in declared:
+            size, alignment = self._layouts.of(text.parameters(declared, " byval")[0])
+            if stated := re.search(r" align (\d+)", declared):
+                alignment = int(stated[1])
+        elif access != "none":
+            from lanewise.compiler.images import DESCRIPTOR  # Few programs have images.
+
+            kind, size = Kind.IMAGE, DESCRIPTOR.size
+        elif base_type == "sampler_t":
+            kind = Kind.SAMPLER
+        elif type.startswith("ptr"):
+            kind = Kind.LOCAL if int(space) == _LOCAL else Kind.BUFFER
+        return Parameter(
+            name=name,
+            kind=kind,
+            offset=align(start, alignment),
+            size=size,
+            is_integer=kind == Kind.VALUE and type in _INTEGERS,
+            type_name=type_name,
+            address_space=int(space),
+            access=access,
+            qualifiers=qualifiers,
+        )
+
+
+def _value(item: str) -> str:
+    if item.startswith('!"'):
+        return text.unescape(item[2:-1]).decode(errors="replace")
+    return item.rpartition(" ")[2]
+
+
+def _attribute(name: str, items: list[str]) -> str:
+    if name in ("reqd_work_group_size", "work_group_size_hint"):
+        return f"{name}({','.join(map(_value, items))})"
+    if name == "vec_type_hint":
+        lanes, element = text.vector_shape(text.value_type(items[0]))
+        if element in _INTEGERS:
+            element = ("u" if _value(items[1]) == "0" else "") + _INTEGERS[element]
+        return f"{name}({element}{lanes or ''})"
+    return ""

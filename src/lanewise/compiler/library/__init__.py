@@ -1,0 +1,28 @@
+"""The built-in functions, written once for every device in terms of `compiler.primitives`."""
+
+from functools import cache
+
+from lanewise import built
+
+NAMES = "names"
+
+
+def link(ir: str, relaxed: bool) -> str:
+    """Define, as internal functions, the built-ins that `ir` declares.
+
+    Raises CompileError for an overload that the library lacks.
+    """
+    from lanewise.compiler.library import linker  # Front ends need only `provides`.
+
+    return linker.link(ir, relaxed)
+
+
+def provides(name: str) -> bool:
+    """Whether some built-in function has this name, before mangling."""
+    return name in _names()
+
+
+@cache
+def _names() -> frozenset[str]:
+    with open(built.path(f"library/{NAMES}"), encoding="ascii") as file:
+        return frozenset(file.read().split())

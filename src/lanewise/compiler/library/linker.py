@@ -1,0 +1,78 @@
+"""Finds, generates or derives each built-in function that a module calls, and appends it."""
+
+import re
+from functools import cache
+
+from lanewise.compiler import library, primitives
+from lanewise.compiler.frontends import text
+from lanewise.compiler.library import conversions, derive, index, vectors
+from lanewise.compiler.library.definition import PREFIX, Definition
+from lanewise.compiler.library.overloads import GENERIC, Overload, Type, demangle, from_key
+from lanewise.compiler.program import CompileError
+
+_DECLARATION = re.compile(r"\ndeclare [^@\n]*(@_[\w$.]+)\(.*")
+_USES = re.compile(rf"(?:{re.escape(PREFIX)}|{primitives.PREFIX})[-\w$.]+")
+
+
+def link(ir: str, relaxed: bool) -> str:
+    added: list[str] = []
+    present = set(_USES.findall(ir))
+
+    def define(declaration: re.Match[str]) -> str:
+        symbol = declaration[1]
+        overload = demangle(symbol[1:])
+        if symbol in present or not library.provides(text.plain_name(symbol)):
+            return declaration[0]
+        if overload is None or (definition := _choose(overload, relaxed)) is None:
+            name = text.plain_name(symbol)
+            raise CompileError(f"error: this overload of '{name}' is not defined: {symbol[1:]}\n")
+        added.append(definition.text(symbol))
+        return ""
+
+    ir = _DECLARATION.sub(define, ir)
+    for code in added:  # It grows as the functions that these use are added.
+        for symbol in _USES.findall(code):
+            if symbol not in present:
+                present.add(symbol)
+                added.append(_text_of(symbol))
+    return "\n".join([ir, *added])
+
+
+def _choose(overload: Overload, relaxed: bool) -> Definition | None:
+    looser = _resolve(overload._replace(name=f"__relaxed_{overload.name}")) if relaxed else None
+    return looser or _resolve(overload)
+
+
+def _text_of(symbol: str) -> str:
+    entry = _entry(symbol.removeprefix(PREFIX))
+    return entry if isinstance(entry, str) else entry.text(symbol)
+
+
+def _entry(key: str) -> index.Entry:
+    """A key that starts with a number of lanes stands for that many calls of the rest."""
+    lanes, _, rest = key.partition(".")
+    if lanes.isdigit() and isinstance(scalar := _entry(rest), Definition):
+        return derive.for_vectors(scalar, rest, [Type("", int(lanes))] * len(scalar.parameters))
+    if (entry := index.find(key) or _resolve(from_key(key))) is None:
+        raise CompileError(f"error: the built-in library lacks {key}\n")
+    return entry
+
+
+@cache
+def _resolve(overload: Overload) -> Definition | None:
+    name, types = overload
+    if isinstance(entry := index.find(overload.key), Definition):
+        return entry
+    if generated := conversions.generate(overload) or vectors.generate(overload):
+        return generated
+    if any(type.lanes for type in types):
+        scalars = tuple(type._replace(lanes=0) for type in types)
+        for scalar in (Overload(f"__lane_{name}", scalars), Overload(name, scalars)):
+            if definition := _resolve(scalar):
+                return derive.for_vectors(definition, scalar.key, types)
+    generic = Overload(
+        name, tuple(type if type.space is None else type._replace(space=GENERIC) for type in types)
+    )
+    if generic != overload and (definition := _resolve(generic)):
+        return derive.in_spaces(definition, generic.key, types)
+    return None
