@@ -1,0 +1,7 @@
+#include "job.h"
+
+void Java_Host_compute(void *environment, void *class) {
+    struct job job = open_job("");
+    run_job(job);
+    close_job(job);
+}

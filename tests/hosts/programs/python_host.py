@@ -1,0 +1,130 @@
+"""A Python host. Its argument names the scenario, and it prints "done" when that has passed."""
+
+import atexit
+import ctypes
+import gc
+import os
+import signal
+import sys
+import threading
+
+import numpy as np
+import pyopencl as cl
+
+from lanewise import built
+
+context = cl.Context(cl.get_platforms()[0].get_devices())
+queue = cl.CommandQueue(context)
+
+
+def new_buffer():
+    return cl.Buffer(context, cl.mem_flags.READ_WRITE, 4 << 20)
+
+
+def compute(value=3, queue=queue):
+    source = f"kernel void fill(global int *x) {{ x[get_global_id(0)] = {value}; }}"
+    buffer, result = new_buffer(), np.empty(1 << 20, np.int32)
+    cl.Program(context, source).build().fill(queue, result.shape, None, buffer)
+    cl.enqueue_copy(queue, result, buffer)
+    assert (result == value).all()
+
+
+def release_while_unwinding():
+    try:
+        [new_buffer(), cl.UserEvent(context), 1 / 0]
+    except ZeroDivisionError:
+        compute()
+    else:
+        raise AssertionError("the exception was lost")
+
+
+def signal_inside_a_call(number, expected):
+    package = os.path.dirname(built.__file__)
+
+    def raise_on_entry(frame, event, _):
+        if event == "call" and frame.f_code.co_filename.startswith(package):
+            sys.setprofile(None)
+            signal.raise_signal(number)
+
+    compute()
+    for _ in range(20):
+        try:
+            try:
+                sys.setprofile(raise_on_entry)
+                [new_buffer()]
+            except cl.Error:
+                for _ in range(1000):  # Python delivers it at the next jump or call.
+                    os.getpid()
+        except expected:
+            continue
+        raise AssertionError(f"{expected.__name__} was lost")
+    compute()
+
+
+def ctrl_c():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal_inside_a_call(signal.SIGINT, KeyboardInterrupt)
+
+
+def exit_from_a_signal_handler():
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(3))
+    signal_inside_a_call(signal.SIGTERM, SystemExit)
+
+
+def finalisers_inside_calls():
+    """The collector runs in the middle of our functions, and releases objects from there."""
+    compute()
+    gc.set_threshold(1, 1, 1000)
+    for _ in range(100):
+        cycle = [new_buffer(), cl.enqueue_marker(queue), cl.CommandQueue(context)]
+        cycle.append(cycle)
+        cl.enqueue_fill_buffer(queue, cycle[0], np.int32(1), 0, 4096)
+        del cycle
+        queue.finish()
+    gc.set_threshold(700, 10, 10)
+    compute()
+
+
+def release_after_shutdown():
+    """A C library in a Python process releases its objects after Python has gone."""
+    driver = ctypes.CDLL(built.path("loader/libOpenCL.so.1"))
+    register = ctypes.CDLL(None)["__cxa_atexit"]
+    for function in (driver.clReleaseCommandQueue, driver.clFinish):
+        register(function, ctypes.c_void_p(queue.int_ptr), None)
+    sys.kept_to_the_end = new_buffer()
+    compute()
+
+
+def build_from_atexit():
+    compute()
+    atexit.register(lambda: (compute(4), print("done")))
+    sys.exit()
+
+
+def exit_beside_a_busy_thread():
+    busy = threading.Event()
+
+    def work():
+        own = cl.CommandQueue(context)
+        buffer = new_buffer()
+        while True:
+            cl.enqueue_fill_buffer(own, buffer, np.int32(1), 0, buffer.size).wait()
+            busy.set()
+
+    threading.Thread(target=work, daemon=True).start()
+    busy.wait()
+
+
+def fork():
+    compute()
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        compute()
+        compute(5)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    compute(6)
+
+
+globals()[sys.argv[1]]()
+print("done")
