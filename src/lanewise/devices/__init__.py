@@ -1,0 +1,1 @@
+"""`interface` says what a device is, `discovery` finds them, and each folder holds one."""

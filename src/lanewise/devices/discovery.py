@@ -1,0 +1,93 @@
+"""Finds the devices that installed packages offer, and says why any is left out.
+
+A package names a function in the entry-point group `lanewise.devices`. It returns a list of
+devices, or raises UnavailableError. A function with a true attribute `on_request`, as a simulator's
+should have, is called only if LANEWISE_DEVICES names it.
+"""
+
+import os
+import sys
+from _thread import RLock
+from importlib import import_module
+from typing import NamedTuple
+
+from lanewise import built, log, settings
+from lanewise.devices.interface import Device, UnavailableError
+
+GROUP = "lanewise.devices"
+_BUILT_IN = {"cpu": "lanewise.devices.cpu.device:devices"}
+
+
+class Survey(NamedTuple):
+    devices: tuple[Device, ...]
+    left_out: dict[str, str]  # The reason, by entry-point name.
+
+
+_lock = RLock()
+_survey: Survey | None = None
+
+
+def survey() -> Survey:
+    """The same devices on every call."""
+    global _survey
+    with _lock:
+        if _survey is None:
+            _survey = search([*sys.path, os.path.dirname(os.path.dirname(built.FOLDER))])
+        return _survey
+
+
+def search(folders: list[str]) -> Survey:
+    """Open the built-in devices, and those of the packages installed in `folders`."""
+    wanted = [name.strip() for name in settings.DEVICES.get().split(",") if name.strip()]
+    providers = dict(_BUILT_IN)
+    for folder in dict.fromkeys(folders):
+        for name, reference in _entry_points(folder):
+            providers.setdefault(name, reference)
+    devices: list[Device] = []
+    left_out = {name: "no installed package offers it" for name in wanted if name not in providers}
+    for name, reference in providers.items():
+        try:
+            devices += _open(name, reference, wanted)
+        except UnavailableError as error:
+            left_out[name] = str(error)
+        except Exception as error:  # A broken plug-in must harm no other device.
+            left_out[name] = f"{reference} failed: {type(error).__name__}: {error}"
+            log.exception(f"device {name} failed to open")
+    for name, reason in left_out.items():
+        log.debug(f"device {name} is left out: {reason}")
+    return Survey(tuple(devices), left_out)
+
+
+def _open(name: str, reference: str, wanted: list[str]) -> list[Device]:
+    if wanted and name not in wanted:
+        raise UnavailableError(f"{settings.DEVICES.name} does not name it")
+    module, _, attribute = reference.partition(":")
+    provider = getattr(import_module(module.strip()), attribute.strip())
+    if not wanted and getattr(provider, "on_request", False):
+        raise UnavailableError(f"it is offered only if {settings.DEVICES.name} names it")
+    devices = list(provider())
+    if not all(isinstance(device, Device) for device in devices):
+        raise TypeError("it returned something other than devices")
+    return devices
+
+
+def _entry_points(folder: str) -> list[tuple[str, str]]:
+    """What `importlib.metadata` would find, whose import alone takes longer than our start-up."""
+    found = []
+    try:
+        packages = sorted(name for name in os.listdir(folder) if name.endswith(".dist-info"))
+    except OSError:
+        return []
+    for package in packages:
+        try:
+            with open(f"{folder}/{package}/entry_points.txt", "rb", buffering=0) as file:
+                text = file.readall().decode(errors="replace")
+        except OSError:
+            continue
+        for line in text.partition(f"[{GROUP}]")[2].splitlines():
+            if line.startswith("["):
+                break
+            name, equals, reference = line.partition("=")
+            if equals and not name.startswith(("#", ";")):
+                found.append((name.strip(), reference.partition("[")[0].strip()))
+    return found

@@ -1,0 +1,90 @@
+"""A set of devices, and what their queues and memory have in common."""
+
+from _thread import LockType
+from bisect import bisect_right, insort
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from lanewise.devices.interface import Device
+from lanewise.runtime.scheduling import lock
+
+if TYPE_CHECKING:
+    from lanewise.runtime.memory import Memory
+    from lanewise.runtime.timeline import Timeline
+
+
+class Context:
+    def __init__(self, devices: Sequence[Device]) -> None:
+        self.devices = tuple(devices)
+        self.unified = all(device.info.uses_host_memory for device in devices)
+        """Memory has one copy, the host's. Shared allocations need this."""
+        self.memory_changes = 0
+        """Counts releases and shared allocations, after which kernels look at their memory anew."""
+        self.largest_shared = 0
+        self.busy: dict[Timeline, None] = {}
+        """Those with unfinished commands."""
+        self.sleepers: list[LockType] = []
+        """Threads that wait for a held command or a user event."""
+        self._shared: dict[int, Memory] = {}
+        self._shared_starts: list[int] = []
+        self._advancing = self._stale = False
+
+    def find_shared(self, address: int) -> "Memory | None":
+        """The shared allocation that holds `address`."""
+        with lock:
+            if index := bisect_right(self._shared_starts, address):
+                memory = self._shared[self._shared_starts[index - 1]]
+                if address < memory.address + memory.size:
+                    return memory
+        return None
+
+    def add_shared(self, memory: "Memory") -> None:
+        with lock:
+            self._shared[memory.address] = memory
+            insort(self._shared_starts, memory.address)
+            self.largest_shared = max(self.largest_shared, memory.size)
+            self.memory_changes += 1
+
+    def remove_shared(self, memory: "Memory") -> None:
+        with lock:
+            del self._shared_starts[bisect_right(self._shared_starts, memory.address) - 1]
+            del self._shared[memory.address]
+
+    def after_pending(self, action: Callable[[], object], promptly: bool) -> None:
+        """Call `action`, under the lock, once every command enqueued so far has finished.
+
+        This spares each command from tracking the memory that it uses. Unless `promptly`, the call
+        may be put off until the host next uses the queue.
+        """
+        with lock:
+            events = [event for timeline in list(self.busy) for event in timeline.last_events()]
+            events = [event for event in events if not event.finished]
+            remaining = len(events)
+
+            def count_down() -> None:
+                nonlocal remaining
+                remaining -= 1
+                if not remaining:
+                    action()
+
+            if not events:
+                action()
+            for event in events:
+                event.then(count_down, promptly)
+
+    def advance(self) -> None:
+        """Start the held commands that have become free to. The lock is held."""
+        self._stale = True
+        if self._advancing:
+            return
+        self._advancing = True
+        try:
+            while self._stale:
+                self._stale = False
+                for timeline in list(self.busy):
+                    if timeline.start_ready():
+                        self._stale = True
+        finally:
+            self._advancing = False
+            while self.sleepers:
+                self.sleepers.pop().release()

@@ -1,0 +1,29 @@
+"""What the runtime refuses. Each message names the cause."""
+
+
+class LaunchError(Exception):
+    """A launch is wrong as given."""
+
+
+class ArgumentError(LaunchError):
+    """An argument was never set, or its memory has been released."""
+
+
+class GlobalSizeError(LaunchError):
+    """There are more work-items than can be counted."""
+
+
+class OffsetError(LaunchError):
+    """An offset takes ids past 64 bits."""
+
+
+class GroupSizeError(LaunchError):
+    """The local size is empty, too big in all, not the required one, or not a needed divisor."""
+
+
+class ItemSizeError(LaunchError):
+    """One dimension of the local size is too big."""
+
+
+class DependencyError(Exception):
+    """The error of a command that did not run, because an event that it waited for failed."""

@@ -1,0 +1,190 @@
+"""A kernel with its arguments."""
+
+from collections.abc import Sequence
+from struct import Struct
+
+from lanewise.compiler.facts import SMALL_SPAN_BITS
+from lanewise.compiler.images import FORMAT_BYTES
+from lanewise.compiler.program import Kind
+from lanewise.devices.host_memory import round_up
+from lanewise.devices.interface import ALIGNMENT, Device
+from lanewise.runtime.errors import ArgumentError
+from lanewise.runtime.grids import Sizes, make_grid
+from lanewise.runtime.image import Image
+from lanewise.runtime.memory import Memory
+from lanewise.runtime.program import Program
+from lanewise.runtime.storage import Place, Storage
+from lanewise.runtime.variants import Plan, Reach, Variants
+
+_WORD = Struct("<Q")
+_put_word = _WORD.pack_into
+_SMALL_SPAN = 2**SMALL_SPAN_BITS - 2**20
+
+
+class Kernel:
+    """Each setter takes a parameter's index, whose kind and size the caller has checked."""
+
+    def __init__(self, program: Program, name: str) -> None:
+        self.program = program
+        self.context = program.context
+        self.signature = signature = program.code.kernels[name]
+        self.block = bytearray(signature.block_size)
+        self.dynamic_local_bytes = 0
+        self.ordinary = self.context.unified and not signature.prints
+        """A launch needs nothing but the block."""
+        parameters = signature.parameters
+        self._offsets = [parameter.offset for parameter in parameters]
+        self._slices = [slice(each.offset, each.offset + each.size) for each in parameters]
+        self._buffers = tuple(i for i, each in enumerate(parameters) if each.kind == Kind.BUFFER)
+        self._local_sizes = {i: 0 for i, each in enumerate(parameters) if each.kind == Kind.LOCAL}
+        # For each parameter, the bytes that variants may depend on; None until it is set.
+        self._values: list[bytes | None] = [None] * len(parameters)
+        self._memory: dict[int, Memory | None] = {}
+        self._strays: set[int] = set()  # Pointers into memory of unknown extent.
+        self._complete = False
+        self._reach: Reach = (SMALL_SPAN_BITS, ())
+        self._reach_at = -1  # The context's `memory_changes` when that was right.
+        self._device: Device | None = None
+        self._variants: Variants
+        program.anticipate(name)
+
+    def clone(self) -> "Kernel":
+        twin = Kernel(self.program, self.signature.name)
+        twin.block[:] = self.block
+        twin.dynamic_local_bytes = self.dynamic_local_bytes
+        twin._local_sizes, twin._values = self._local_sizes.copy(), self._values.copy()
+        twin._memory, twin._strays = self._memory.copy(), self._strays.copy()
+        return twin
+
+    def set_value(self, index: int, data: bytes) -> None:
+        self._values[index] = self.block[self._slices[index]] = data
+
+    def set_sampler(self, index: int, bits: int) -> None:
+        self.set_value(index, bits.to_bytes(self.signature.parameters[index].size, "little"))
+
+    def set_buffer(self, index: int, memory: Memory | None) -> None:
+        """None is a null pointer."""
+        if self._memory.get(index, self) is not memory or not (memory and memory.is_private):
+            self._point(index, memory, memory.address if memory else 0)
+
+    def set_pointer(self, index: int, address: int) -> None:
+        """An address in a shared allocation, or anywhere in the host's memory, or zero."""
+        memory = self.context.find_shared(address)
+        self._point(index, memory, address)
+        if address and not memory:
+            self._strays.add(index)
+
+    def set_uses_host_pointers(self, enabled: bool) -> None:
+        """Whether it may load and follow pointers to host memory outside shared allocations."""
+        (self._strays.add if enabled else self._strays.discard)(-1)
+        self._reach_at = -1
+
+    def set_image(self, index: int, image: Image) -> None:
+        descriptor = image.descriptor()
+        self._point(index, image.memory, 0)
+        self.block[self._slices[index]] = descriptor
+        self._values[index] = descriptor[FORMAT_BYTES]
+
+    def set_local(self, index: int, size: int) -> None:
+        if self._local_sizes[index] == size and self._values[index]:
+            return
+        self._local_sizes[index] = size
+        end = 0
+        for other, length in self._local_sizes.items():
+            if other == index or self._values[other]:
+                self.set_value(other, _WORD.pack(end % 2**64))  # A launch refuses such sizes.
+            end += round_up(length, ALIGNMENT)
+        self.dynamic_local_bytes = end
+
+    def local_size(self, device: Device, global_size: Sizes) -> tuple[int, int, int]:
+        """What a launch that gives none would use."""
+        return make_grid(device, self.signature, global_size, None, None, 0).local_size
+
+    # The rest is for the runtime.
+
+    def _point(self, index: int, memory: Memory | None, address: int) -> None:
+        _put_word(self.block, self._offsets[index], address)
+        self._memory[index] = memory
+        self._values[index] = b""
+        self._reach_at = -1
+        if self._strays:
+            self._strays.discard(index)
+
+    def plan(
+        self, device: Device, global_size: Sizes, local_size: Sizes | None, offset: Sizes | None
+    ) -> Plan:
+        if device is not self._device:
+            self._variants = self.program.variants(device, self.signature.name)
+            self._device = device
+        if self._reach_at != self.context.memory_changes:
+            self._check_arguments()
+        variants = self._variants
+        shape = global_size, local_size, offset, self.dynamic_local_bytes, self._reach
+        plan = variants.plans.get((shape, variants.watched(self._values)))
+        if plan is None:
+            plan = variants.make_plan(shape, self._values)
+        plan.launches += 1
+        if plan.launches == plan.next_review:
+            variants.review(plan)
+        return plan
+
+    def _check_arguments(self) -> None:
+        """See that all are usable, and work out what memory the kernel can reach through them."""
+        changes = self.context.memory_changes
+        if not self._complete:
+            if None in self._values:
+                raise ArgumentError(f"{self._describe(self._values.index(None))} is not set")
+            self._complete = True
+        largest = self.context.largest_shared
+        storages = set()
+        for index, memory in self._memory.items():
+            if memory:
+                if memory.released:
+                    raise ArgumentError(f"{self._describe(index)} has been released")
+                if memory.storage.size > largest:
+                    largest = memory.storage.size
+                if memory.is_private:
+                    storages.add(memory.storage)
+        span_bits = SMALL_SPAN_BITS if largest < _SMALL_SPAN and not self._strays else 64
+        apart = len(storages) == len(self._memory)
+        self._reach = span_bits, self._buffers if apart else self._separate_buffers()
+        self._reach_at = changes
+
+    def _separate_buffers(self) -> tuple[int, ...]:
+        ranges = {index: _range(memory) for index, memory in self._memory.items() if memory}
+        separate = []
+        for index in self._buffers:
+            if not (memory := self._memory[index]):
+                continue
+            if not memory.is_private and (self._strays or self.context.largest_shared):
+                continue  # A pointer that the kernel loads might lead into it.
+            space, start, end = ranges[index]
+            if not any(
+                other != index and space is other_space and start < other_end and other_start < end
+                for other, (other_space, other_start, other_end) in ranges.items()
+            ):
+                separate.append(index)
+        return () if self._strays - {-1} else tuple(separate)
+
+    def _describe(self, index: int) -> str:
+        name = self.signature.parameters[index].name
+        return f"argument {index} ({name}) of kernel {self.signature.name}"
+
+    def relocated(self, place: Place) -> tuple[bytes, Sequence[tuple[Storage, bool]]]:
+        """The block with the addresses of `place`; and each storage, with whether it may change."""
+        block, uses = self.block.copy(), []
+        for index, memory in self._memory.items():
+            if memory:
+                parameter = self.signature.parameters[index]
+                _put_word(block, parameter.offset, memory.storage.address(place) + memory.offset)
+                reads_only = parameter.access == "read_only" or parameter.address_space == 2
+                uses.append((memory.storage, not reads_only))
+        return bytes(block), uses
+
+
+def _range(memory: Memory) -> tuple[Storage | None, int, int]:
+    """Addresses where the host has them, since wrapped memory can overlap anything there."""
+    if memory.address or not memory.is_private:
+        start = memory.host_address()
+        return None, start, start + memory.size
+    return memory.storage, memory.offset, memory.offset + memory.size

@@ -1,0 +1,129 @@
+"""Buffers, parts of buffers, and allocations whose addresses host and kernels share."""
+
+from collections.abc import Callable
+from sys import is_finalizing
+
+from lanewise.devices import host_memory
+from lanewise.devices.interface import ALIGNMENT, DeviceError, OutOfMemoryError
+from lanewise.runtime import scheduling
+from lanewise.runtime.context import Context
+from lanewise.runtime.scheduling import lock
+from lanewise.runtime.storage import Storage
+
+
+class Memory:
+    """A range of bytes that every device of a context can use. The class methods make them."""
+
+    released = False
+    is_shared = False
+    is_private = False
+    """It lies in an allocation of ours whose address kernels get only as an argument."""
+    _callbacks: tuple[Callable[[], object], ...] = ()
+    _holders = 1  # Itself and its parts.
+
+    def __init__(
+        self, context: Context, storage: Storage, offset: int, size: int, parent: "Memory | None"
+    ) -> None:
+        self.context = context
+        self.storage = storage
+        self.offset = offset
+        """Within the storage."""
+        self.size = size
+        self.parent = parent
+        self.address = storage.addresses[None] + offset if context.unified else 0
+        """Where it is for the host and all devices, in a unified context."""
+
+    @classmethod
+    def allocate(
+        cls, context: Context, size: int, copy_from: int = 0, alignment: int = ALIGNMENT
+    ) -> "Memory":
+        """New memory, filled from the host address `copy_from` if that is given."""
+        if all(size > device.info.max_allocation_bytes for device in context.devices):
+            raise OutOfMemoryError(f"{size} bytes are more than any device can allocate at once")
+        storage = Storage(size, 0, max(alignment, ALIGNMENT))
+        if context.unified or copy_from:
+            host = storage.address(None)
+            storage.valid.append(None)
+            if copy_from:
+                host_memory.copy(host, copy_from, size)
+        memory = cls(context, storage, 0, size, None)
+        memory.is_private = True
+        return memory
+
+    @classmethod
+    def wrap(cls, context: Context, host_pointer: int, size: int) -> "Memory":
+        """The host's own memory, which devices use in place if they can."""
+        return cls(context, Storage(size, host_pointer), 0, size, None)
+
+    @classmethod
+    def shared(cls, context: Context, size: int, alignment: int = ALIGNMENT) -> "Memory":
+        """Memory whose `address` means the same everywhere. See also `Context.find_shared`."""
+        if not context.unified:
+            raise DeviceError("a device of this context cannot share addresses with the host")
+        memory = cls.allocate(context, size, 0, alignment)
+        memory.is_shared, memory.is_private = True, False
+        context.add_shared(memory)
+        return memory
+
+    def part(self, offset: int, size: int) -> "Memory":
+        """A sub-range, which keeps this memory alive."""
+        part = Memory(self.context, self.storage, self.offset + offset, size, self)
+        part.is_private = self.is_private
+        with lock:
+            self._holders += 1
+        return part
+
+    def host_address(self) -> int:
+        """Where it appears while mapped. For wrapped memory, that is the host's pointer."""
+        with lock:
+            return self.address or self.storage.address(None) + self.offset
+
+    def on_release(self, callback: Callable[[], object]) -> None:
+        """Call `callback` once nothing uses the memory any more. The latest is called first."""
+        self._callbacks = (callback, *self._callbacks)
+
+    def release(self) -> None:
+        """Free it once its parts are released and the commands enqueued so far have finished."""
+        with lock:
+            if self.released:
+                return
+            self.released = True
+            self.context.memory_changes += 1
+            if self.is_shared:
+                self.context.remove_shared(self)
+            unused = self._let_go()
+            callbacks = [callback for memory in unused for callback in memory._callbacks]
+            storage = self.storage if unused and not unused[-1].parent else None
+            if self.context.busy and self._defer(storage, callbacks):
+                return
+            if storage:
+                storage.free()
+        for callback in callbacks:
+            callback()
+
+    def _let_go(self) -> "list[Memory]":
+        self._holders -= 1
+        if self._holders:
+            return []
+        return [self, *self.parent._let_go()] if self.parent else [self]
+
+    def _defer(self, storage: Storage | None, callbacks: list[Callable[[], object]]) -> bool:
+        """False if no command turns out to be pending."""
+        deferred = idle = False
+
+        def free() -> None:
+            nonlocal idle
+            idle = True
+            if deferred:
+                if storage:
+                    storage.free()
+                for callback in callbacks:
+                    scheduling.call_soon(callback)
+
+        self.context.after_pending(free, promptly=bool(callbacks))
+        deferred = not idle
+        return deferred
+
+    def __del__(self, exiting: Callable[[], bool] = is_finalizing) -> None:
+        if not self.released and not exiting():
+            self.release()

@@ -1,0 +1,44 @@
+"""Carries what one launch printed to the host's standard output."""
+
+import ctypes
+
+from lanewise import log
+from lanewise.devices import host_memory
+from lanewise.devices.interface import Device, DeviceError
+
+_libc = ctypes.CDLL(None)
+
+
+class PrintBuffer:
+    def __init__(self, device: Device) -> None:
+        from lanewise.compiler import printing  # Few programs print.
+
+        self._device = device
+        self._stream = device.open_stream(False)
+        self.address = device.allocate(printing.BUFFER_BYTES)
+        header = printing.empty(printing.BUFFER_BYTES)
+        with host_memory.Scratch(len(header)) as host:
+            host_memory.store(host, header)
+            self._stream.settle(self._stream.write(self.address, host, len(header)))
+
+    def flush(self) -> None:
+        """Print the contents and free the buffer."""
+        from lanewise.compiler import printing
+
+        try:
+            used = printing.used_bytes(self._read(printing.HEADER.size))
+            text = printing.render(self._read(used))
+        except DeviceError as error:
+            log.debug(f"a kernel's output is lost: {error}")
+            return
+        finally:
+            self._device.free(self.address, printing.BUFFER_BYTES)
+        # Through C's stream, so that it keeps its place among what a C host has printed.
+        stdout = ctypes.c_void_p.in_dll(_libc, "stdout")
+        _libc.fwrite(text, ctypes.c_size_t(1), ctypes.c_size_t(len(text)), stdout)
+        _libc.fflush(stdout)
+
+    def _read(self, size: int) -> bytes:
+        with host_memory.Scratch(size) as host:
+            self._stream.settle(self._stream.read(host, self.address, size))
+            return host_memory.load(host, size)

@@ -1,0 +1,55 @@
+"""A compiled program, and its state on each device."""
+
+from _thread import RLock
+from collections.abc import Callable
+
+from lanewise.compiler import program as compiled
+from lanewise.devices.interface import Device
+from lanewise.runtime.context import Context
+from lanewise.runtime.loading import Loader
+from lanewise.runtime.variants import Variants
+
+
+class Program:
+    """Holds what a front end made. Machine code is made only for kernels that are used."""
+
+    def __init__(self, context: Context, code: compiled.Program) -> None:
+        self.context = context
+        self.code = code
+        self._loaders: dict[Device, Loader] = {}
+        self._variants: dict[tuple[Device, str], Variants] = {}
+        self._initialized: set[Device] = set()
+        self._initializing = RLock()
+        if len(code.kernels) == 1:
+            self.anticipate(*code.kernels)
+
+    @staticmethod
+    def expect_build(context: Context) -> None:
+        """Call this when a front end is about to run, so that the back end starts meanwhile."""
+        for device in context.devices:
+            Loader.warm_up(device)
+
+    # The rest is for the runtime.
+
+    def anticipate(self, name: str) -> None:
+        """Begin compiling the variant that a kernel's first launch is likely to need."""
+        self.variants(self.context.devices[0], name).anticipate()
+
+    def variants(self, device: Device, name: str) -> Variants:
+        if (device, name) not in self._variants:
+            loader = self._loaders.setdefault(device.whole, Loader(device.whole, self.code))
+            variants = Variants(loader, device, self.code.kernels[name])
+            self._variants.setdefault((device, name), variants)
+        return self._variants[device, name]
+
+    def initialize(self, device: Device, run: Callable[["Program", str], None]) -> None:
+        """Have `run` execute each initializer, once for a device and its parts."""
+        with self._initializing:  # `run` comes back here, and other threads must wait for it.
+            if device.whole not in self._initialized:
+                self._initialized.add(device.whole)
+                try:
+                    for name in self.code.initializers:
+                        run(self, name)
+                except BaseException:
+                    self._initialized.remove(device.whole)
+                    raise

@@ -1,0 +1,210 @@
+"""The order of one queue's commands.
+
+A command is *held* here until each event that it waits for has finished, or can be waited for by
+the device itself. It is then *in flight* in the stream, until a later call *retires* it. No thread
+of ours is involved, unless a callback or another device must learn of its end promptly.
+"""
+
+import os
+from _weakrefset import WeakSet
+from collections import deque
+from collections.abc import Callable, Sequence
+from time import monotonic_ns
+from typing import Any, NamedTuple
+
+from lanewise import log, threads
+from lanewise.devices.interface import Completion, DeviceError, Stream
+from lanewise.runtime import scheduling
+from lanewise.runtime.context import Context
+from lanewise.runtime.errors import DependencyError
+from lanewise.runtime.event import COMPLETE, FAILED, QUEUED, RUNNING, SUBMITTED, Event
+from lanewise.runtime.scheduling import lock
+
+Operation = Callable[..., Completion]
+
+
+class _Command(NamedTuple):
+    event: Event
+    waits: list[Event]
+    operation: Operation
+    arguments: tuple[Any, ...]
+
+
+class Timeline:
+    def __init__(self, context: Context, stream: Stream, in_order: bool, timed: bool) -> None:
+        self.context = context
+        self.stream = stream
+        self.in_order = in_order
+        self.timed = timed
+        self._held: deque[_Command] = deque()
+        self._flying: deque[Event] = deque()
+        self._watched: set[Event] = set()
+        self._watching = False
+        self._barrier: Event | None = None
+        self._done = Event(context, None, COMPLETE)
+
+    def enqueue(self, waits: Sequence[Event], operation: Operation, *arguments: Any) -> Event:
+        """Call `operation` when `waits` allow, and keep `arguments` alive until it has finished."""
+        with lock:
+            if waits or self._held or self.timed:
+                return self._enqueue_slowly(waits, operation, arguments)
+            completion = operation(*arguments)
+            if self._flying:
+                self.retire()
+            if not completion:
+                return self._done
+            event = Event(self.context, self, SUBMITTED)
+            event.completion, event.uses = completion, arguments
+            self._flying.append(event)
+            self.context.busy[self] = None
+            return event
+
+    def enqueue_marker(self, waits: Sequence[Event], barrier: bool) -> Event:
+        with lock:
+            if not self.in_order and not waits:
+                waits = [command.event for command in self._held]
+            event = self.enqueue(waits, self.stream.mark)
+            if barrier and not self.in_order:
+                self._barrier = event
+            return event
+
+    def finish(self) -> None:
+        if self._flying or self._held:
+            with lock:
+                events = self.last_events()
+            for event in events:
+                event.block()
+        if scheduling.callbacks:
+            scheduling.await_callbacks()
+
+    # Below, the lock is held.
+
+    def _enqueue_slowly(
+        self, waits: Sequence[Event], operation: Operation, arguments: tuple[Any, ...]
+    ) -> Event:
+        event = Event(self.context, self, QUEUED)
+        event.queued_ns = monotonic_ns()
+        command = _Command(event, [*waits], operation, arguments)
+        if self._barrier and self._barrier.state == QUEUED:
+            command.waits.append(self._barrier)
+        if not (self._held and self.in_order) and self._is_ready(command):
+            self._start(command)
+        else:
+            self._held.append(command)
+            self.context.busy[self] = None
+        return event
+
+    def _is_ready(self, command: _Command) -> bool:
+        waits = command.waits
+        while waits:
+            other = waits[-1]
+            if other.state > COMPLETE:
+                if not (other.completion and other.timeline):
+                    return False
+                if other.timeline is not self and not self.stream.follow(
+                    other.timeline.stream, other.completion
+                ):
+                    other.timeline.watch(other)
+                    return False
+            if other.error or other.state < COMPLETE:
+                command.event.error = DependencyError("an event that it waited for failed")
+            waits.pop()
+        return True
+
+    def _start(self, command: _Command) -> None:
+        event, _, operation, event.uses = command
+        event.submitted_ns = monotonic_ns()
+        if not event.error:
+            try:
+                event.completion = operation(*command.arguments)
+            except DeviceError as error:
+                event.error = error.with_traceback(None)
+        if event.error:  # It still finishes in its turn, which `last_events` relies on.
+            event.completion = self.stream.mark()
+        if self._flying:
+            self.retire()
+        if event.completion:
+            self._flying.append(event)
+            self.context.busy[self] = None
+            event.move_to(SUBMITTED)
+            if event in self._watched:
+                self.watch(event)
+        else:
+            self._finish(event)
+
+    def start_ready(self) -> bool:
+        """Start held commands, and say whether there were any to start."""
+        started = False
+        for command in () if self.in_order else list(self._held):
+            if self._is_ready(command):
+                self._held.remove(command)
+                self._start(command)
+                started = True
+        while self.in_order and self._held and self._is_ready(self._held[0]):
+            self._start(self._held.popleft())
+            started = True
+        return started
+
+    def retire(self) -> None:
+        """Finish the events that the device has reached."""
+        flying, watched = self._flying, len(self._watched)
+        while flying:
+            event = flying[0]
+            try:
+                if not self.stream.reached(event.completion):
+                    if event.state != RUNNING:
+                        event.move_to(RUNNING)
+                    break
+            except DeviceError as error:
+                event.error = error.with_traceback(None)
+            self._finish(flying.popleft())
+        if not flying and not self._held:
+            self.context.busy.pop(self, None)
+        if len(self._watched) != watched:
+            self.context.advance()
+
+    def _finish(self, event: Event) -> None:
+        if self.timed:
+            times = self.stream.times(event.completion) if event.completion else None
+            event.started_ns, event.ended_ns = times or (event.submitted_ns, monotonic_ns())
+        if event.error:
+            log.debug(f"a command failed: {event.error}")
+        event.move_to(FAILED if event.error else COMPLETE)
+        self._watched.discard(event)
+
+    def last_events(self) -> list[Event]:
+        """Unfinished events after which nothing is left of the commands enqueued so far."""
+        self.retire()
+        if self._held and self.in_order:
+            return [self._held[-1].event]
+        held = [command.event for command in self._held]
+        return [self._flying[-1], *held] if self._flying else held
+
+    def watch(self, event: Event) -> None:
+        """Retire `event` as soon as it is reached, whether or not the host asks."""
+        self._watched.add(event)
+        if event.completion and not self._watching:
+            self._watching = True
+            _watching.add(self)
+            threads.start(self._watch)
+
+    def _watch(self) -> None:
+        while True:
+            with lock:
+                self.retire()
+                event = next((event for event in self._flying if event in self._watched), None)
+                if event is None:
+                    self._watching = False
+                    return
+            self.stream.wait(event.completion)
+
+
+_watching: "WeakSet[Timeline]" = WeakSet()
+
+
+def _forked() -> None:
+    for timeline in _watching:
+        timeline._watching = False
+
+
+os.register_at_fork(after_in_child=_forked)

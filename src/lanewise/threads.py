@@ -1,0 +1,20 @@
+"""Background threads that stay out of the host's way."""
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import and build enums.
+from _thread import start_new_thread
+from collections.abc import Callable
+
+from lanewise import log
+
+
+def start(function: Callable[[], object]) -> None:
+    """Run `function` on a thread that takes none of the host's signals and never delays its exit."""
+
+    def run() -> None:
+        _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
+        try:
+            function()
+        except Exception:
+            log.exception("a background thread failed")
+
+    start_new_thread(run, ())
