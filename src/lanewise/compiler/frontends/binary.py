@@ -1,4 +1,4 @@
-"""Program binaries: portable IR in a versioned, checksummed file. docs/language.md has the layout."""
+"""Program binaries: portable IR in a versioned, checksummed file, laid out in docs/language.md."""
 
 import struct
 import zlib

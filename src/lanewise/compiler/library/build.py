@@ -66,7 +66,7 @@ def _write(path: Path, content: bytes) -> None:
 def _split(ir: str, file: str) -> dict[str, index.Entry]:
     """Each function, table and primitive of a module, as text that needs nothing else from it."""
     structures = dict(re.findall(r"\n(%[\w.]+) = type (.*)", ir))
-    groups = dict(re.findall(r"\nattributes (#\d+) = \{ (.*?)(?: \"| \})", ir))
+    groups: dict[str, str] = dict(re.findall(r"\nattributes (#\d+) = \{ (.*?)(?: \"| \})", ir))
     functions, variables = text.functions(ir), text.variables(ir)
     private = {s for s, function in functions.items() if function.header.startswith("internal")}
 

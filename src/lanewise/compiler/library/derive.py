@@ -9,9 +9,9 @@ from lanewise.compiler.library.overloads import GENERIC, IR_TYPES, Type
 
 _GENERIC = f"addrspace({GENERIC})"
 _INTRINSICS = (
-    "abs|[su](?:min|max|add.sat|sub.sat)|ctlz|cttz|ctpop|bitreverse|bswap|fsh[lr]|fabs|copysign|sqrt"
-    "|fma|fmuladd|floor|ceil|trunc|rint|nearbyint|round|roundeven|(?:min|max)(?:num|imum|imumnum)"
-    "|is.fpclass"
+    "abs|[su](?:min|max|add.sat|sub.sat)|ctlz|cttz|ctpop|bitreverse|bswap|fsh[lr]"
+    "|fabs|copysign|sqrt|fma|fmuladd|floor|ceil|trunc|rint|nearbyint|round|roundeven"
+    "|(?:min|max)(?:num|imum|imumnum)|is.fpclass"
 )
 _ELEMENTWISE = re.compile(
     r"(?:v\d+:|  ret .*|  %[-\w.]+ = (?:f?add|f?sub|f?mul|[fsu]div|[su]rem|fneg|shl|[al]shr|and|or|xor"

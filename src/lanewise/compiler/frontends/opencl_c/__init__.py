@@ -34,12 +34,9 @@ def build(
 
     unit, log, included = translate(source, parsed, {})
     program = describe(unit, log)
-    if (
-        files := includes.snapshot(
-            source + options.encode(errors="replace"), included, parsed.folders
-        )
-    ) is not None:
-        cache.put(key, units.pack(program, log, files))
+    text = source + options.encode(errors="replace")
+    if (snapshot := includes.snapshot(text, included, parsed.folders)) is not None:
+        cache.put(key, units.pack(program, log, snapshot))
     return program, log
 
 
@@ -62,6 +59,5 @@ def link(inputs: Sequence[Unit], options: str = "") -> tuple[Program | Unit, str
     unit = merge(inputs)
     if parsed.library:
         return unit._replace(is_library=True), ""
-    return describe(
-        unit._replace(flush_denormals=unit.flush_denormals or parsed.flush_denormals)
-    ), ""
+    flush_denormals = unit.flush_denormals or parsed.flush_denormals
+    return describe(unit._replace(flush_denormals=flush_denormals)), ""

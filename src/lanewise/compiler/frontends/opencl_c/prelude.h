@@ -300,6 +300,7 @@ template <typename T> struct __remove_address_space { using type = T; };
     template <typename T> struct __remove_address_space<space T> { using type = T; };
 __REMOVE(__generic) __REMOVE(__global) __REMOVE(__private) __REMOVE(__local) __REMOVE(__constant)
 #undef __REMOVE
-extern "C"
-#endif
+extern "C" int printf(__constant const char *, ...) __attribute__((format(printf, 1, 2)));
+#elif __OPENCL_C_VERSION__ >= 120
 int printf(__constant const char *, ...) __attribute__((format(printf, 1, 2)));
+#endif
