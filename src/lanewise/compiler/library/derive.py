@@ -14,9 +14,9 @@ _INTRINSICS = (
     "|(?:min|max)(?:num|imum|imumnum)|is.fpclass"
 )
 _ELEMENTWISE = re.compile(
-    r"(?:v\d+:|  ret .*|  %[-\w.]+ = (?:f?add|f?sub|f?mul|[fsu]div|[su]rem|fneg|shl|[al]shr|and|or|xor"
-    r"|[if]cmp|select|freeze|[sz]ext|trunc|fpext|fptrunc|fpto[su]i|[su]itofp|bitcast"
-    rf"|call [^@]*@(?:llvm\.(?:{_INTRINSICS})[.(]|lw\.[^$]))[^\n]*)"
+    r"(?:v\d+:|  ret .*|  %[-\w.]+ = (?:f?add|f?sub|f?mul|[fsu]div|[su]rem|fneg|shl"
+    r"|[al]shr|and|or|xor|[if]cmp|select|freeze|[sz]ext|trunc|fpext|fptrunc|fpto[su]i|[su]itofp"
+    rf"|bitcast|call [^@]*@(?:llvm\.(?:{_INTRINSICS})[.(]|lw\.[^$]))[^\n]*)"
 )
 _TOKEN = re.compile(
     r"(?P<callee>@[-\w$.]+)|%[-\w.]+|v\d+:|range\([^)]*\) "

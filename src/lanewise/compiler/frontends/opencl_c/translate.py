@@ -22,11 +22,14 @@ _ARGUMENTS = (
     # Kernels often read memory as another type; launch facts tell buffers apart instead.
     *("-relaxed-aliasing", "-disable-lifetime-markers", "-no-enable-noundef-analysis"),
     *("-fno-rtti", "-fno-threadsafe-statics", "-fc++-static-destructors=none"),
-    *("-nostdsysteminc", "-nobuiltininc", "-ferror-limit", "20"),
+    *("-nostdsysteminc", "-nobuiltininc", "-ferror-limit", "20", "-disable-free"),
     # Older compilers, for which many programs were written, only warn of these.
     *("-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion"),
 )
-_USER_ARGUMENTS = ("-cl-kernel-arg-info", "-debug-info-kind=line-tables-only", "-H")
+_USER_ARGUMENTS = (
+    *("-cl-kernel-arg-info", "-H"),
+    *("-debug-info-kind=line-tables-only", "-gno-column-info"),  # Columns would double the text.
+)
 _FIRST_LINE = b'#line 1 "<source>"\n'
 _EMBEDDED = "/<headers>"
 _BODY = "@__clang_ocl_kern_imp_"

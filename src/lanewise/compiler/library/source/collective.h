@@ -19,12 +19,12 @@
 #define identity_xor(T) (T)0
 
 // Integers wrap round. The parameter of `least` and `greatest` only chooses the type.
-#define ARITHMETIC(T, Wrapping, LEAST, GREATEST)                         \
-    HELPER T sum(T a, T b) { return (Wrapping)a + (Wrapping)b; }         \
-    HELPER T product(T a, T b) { return (Wrapping)a * (Wrapping)b; }     \
-    HELPER T least(T type) { return LEAST; }                             \
+#define ARITHMETIC(T, Wrapping, LEAST, GREATEST)                     \
+    HELPER T sum(T a, T b) { return (Wrapping)a + (Wrapping)b; }     \
+    HELPER T product(T a, T b) { return (Wrapping)a * (Wrapping)b; } \
+    HELPER T least(T type) { return LEAST; }                         \
     HELPER T greatest(T type) { return GREATEST; }
-#define SIGNED_ARITHMETIC(T, U) ARITHMETIC(T, ulong, (T) ~((U)-1 >> 1), (U)-1 >> 1)
+#define SIGNED_ARITHMETIC(T, U) ARITHMETIC(T, ulong, (T)~((U)-1 >> 1), (U)-1 >> 1)
 #define UNSIGNED_ARITHMETIC(T, U) ARITHMETIC(T, ulong, 0, (T)-1)
 #define REAL_ARITHMETIC(T, U) ARITHMETIC(T, T, -INFINITY, INFINITY)
 EACH_SIGNED(SIGNED_ARITHMETIC)

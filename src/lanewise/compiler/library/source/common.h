@@ -2,7 +2,8 @@
 // every extension on and contraction off, and optimised with everything inlined but COLD functions.
 //
 // A BUILTIN is found by its name and parameter types. Write it for scalars and generic pointers:
-// the linker derives the vector overloads and those for named address spaces, unless you wrote them.
+// the linker derives the vector overloads and those for named address spaces, unless you wrote
+// them.
 //   __relaxed_NAME   replaces NAME in programs that asked for relaxed maths.
 //   __lane_NAME      is what each lane of a vector overload does, where the scalar NAME differs.
 // A file may call built-ins that other files define. But once it declares one overload of a name,
@@ -40,9 +41,13 @@ ulong __lw_shuffle_64(ulong value, uint lane);
 // Apply a macro to each type, with the unsigned integer type of the same size.
 #define EACH_SIGNED(F) F(char, uchar) F(short, ushort) F(int, uint) F(long, ulong)
 #define EACH_UNSIGNED(F) F(uchar, uchar) F(ushort, ushort) F(uint, uint) F(ulong, ulong)
-#define EACH_INTEGER(F) EACH_SIGNED(F) EACH_UNSIGNED(F)
+#define EACH_INTEGER(F) \
+    EACH_SIGNED(F)      \
+    EACH_UNSIGNED(F)
 #define EACH_REAL(F) F(half, ushort) F(float, uint) F(double, ulong)
-#define EACH_SCALAR(F) EACH_INTEGER(F) EACH_REAL(F)
+#define EACH_SCALAR(F) \
+    EACH_INTEGER(F)    \
+    EACH_REAL(F)
 
 #define BITS(T) (8 * (int)sizeof(T))
 

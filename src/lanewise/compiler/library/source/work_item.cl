@@ -1,10 +1,10 @@
 // Work-item functions, barriers, fences, address-space queries and copies by a whole group.
 #include "common.h"
 
-#define BY_DIMENSION(name, beyond)                                                \
-    BUILTIN size_t get_##name(uint d) {                                           \
+#define BY_DIMENSION(name, beyond)                                                  \
+    BUILTIN size_t get_##name(uint d) {                                             \
         size_t x = __lw_##name##_0(), y = __lw_##name##_1(), z = __lw_##name##_2(); \
-        return d == 0 ? x : d == 1 ? y : d == 2 ? z : beyond;                     \
+        return d == 0 ? x : d == 1 ? y : d == 2 ? z : beyond;                       \
     }
 BY_DIMENSION(global_id, 0)
 BY_DIMENSION(local_id, 0)
@@ -39,14 +39,16 @@ BUILTIN void mem_fence(cl_mem_fence_flags flags) { __atomic_thread_fence(__ATOMI
 BUILTIN void read_mem_fence(cl_mem_fence_flags flags) { __atomic_thread_fence(__ATOMIC_ACQUIRE); }
 BUILTIN void write_mem_fence(cl_mem_fence_flags flags) { __atomic_thread_fence(__ATOMIC_RELEASE); }
 
-BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order, memory_scope scope) {
+BUILTIN void atomic_work_item_fence(cl_mem_fence_flags flags, memory_order order,
+                                    memory_scope scope) {
     __atomic_thread_fence(order);
 }
 
 // Clang calls these four by their plain names.
 ulong __translate_sampler_initializer(int bits) { return (uint)bits; }
 local void *__to_local(void *p) { return __lw_is_local(p) ? (local void *)p : 0; }
-private void *__to_private(void *p) { return __lw_is_private(p) ? (private void *)p : 0; }
+private
+void *__to_private(void *p) { return __lw_is_private(p) ? (private void *)p : 0; }
 global void *__to_global(void *p) {
     return __lw_is_local(p) | __lw_is_private(p) ? 0 : (global void *)p;
 }
@@ -59,12 +61,14 @@ BUILTIN cl_mem_fence_flags get_fence(const void *p) {
 // An element is `units` scalars, and `stride` elements lie between those in global memory.
 #define SPREAD(i) (stride == 1 ? i : i / units * stride * units + i % units)
 #define EACH_SHARE(i) for (ulong i = item_in_group(); i < count * units; i += items_in_group())
-#define GROUP_COPY(T, U)                                                                         \
-    BUILTIN void __group_copy(local T *to, global T *from, ulong count, ulong units, ulong stride) { \
-        EACH_SHARE(i) to[i] = from[SPREAD(i)];                                                   \
-    }                                                                                            \
-    BUILTIN void __group_copy(global T *to, local T *from, ulong count, ulong units, ulong stride) { \
-        EACH_SHARE(i) to[SPREAD(i)] = from[i];                                                   \
+#define GROUP_COPY(T, U)                                                             \
+    BUILTIN void __group_copy(local T *to, global T *from, ulong count, ulong units, \
+                              ulong stride) {                                        \
+        EACH_SHARE (i) to[i] = from[SPREAD(i)];                                      \
+    }                                                                                \
+    BUILTIN void __group_copy(global T *to, local T *from, ulong count, ulong units, \
+                              ulong stride) {                                        \
+        EACH_SHARE (i) to[SPREAD(i)] = from[i];                                      \
     }
 EACH_UNSIGNED(GROUP_COPY)
 
