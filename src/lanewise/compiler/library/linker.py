@@ -5,7 +5,7 @@ from functools import cache
 
 from lanewise.compiler import library, primitives
 from lanewise.compiler.frontends import text
-from lanewise.compiler.library import conversions, derive, index, vectors
+from lanewise.compiler.library import index
 from lanewise.compiler.library.definition import PREFIX, Definition
 from lanewise.compiler.library.overloads import GENERIC, Overload, Type, demangle, from_key
 from lanewise.compiler.program import CompileError
@@ -52,6 +52,8 @@ def _entry(key: str) -> index.Entry:
     """A key that starts with a number of lanes stands for that many calls of the rest."""
     lanes, _, rest = key.partition(".")
     if lanes.isdigit() and isinstance(scalar := _entry(rest), Definition):
+        from lanewise.compiler.library import derive
+
         return derive.for_vectors(scalar, rest, [Type("", int(lanes))] * len(scalar.parameters))
     if (entry := index.find(key) or _resolve(from_key(key))) is None:
         raise CompileError(f"error: the built-in library lacks {key}\n")
@@ -61,8 +63,13 @@ def _entry(key: str) -> index.Entry:
 @cache
 def _resolve(overload: Overload) -> Definition | None:
     name, types = overload
+    if not library.provides(name):
+        return None
     if isinstance(entry := index.find(overload.key), Definition):
         return entry
+    # Imported late: they take longer to load than a simple kernel takes to link.
+    from lanewise.compiler.library import conversions, derive, vectors
+
     if generated := conversions.generate(overload) or vectors.generate(overload):
         return generated
     if any(type.lanes for type in types):
