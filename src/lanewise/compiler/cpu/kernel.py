@@ -1,0 +1,161 @@
+"""A kernel as LLVM left it: what it needs, and the inputs that the driver will give it."""
+
+from lanewise.compiler import primitives
+from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
+from lanewise.compiler.cpu.prepare import ARGUMENTS, KERNEL, id_limit, pointer_name, primitive_range
+from lanewise.compiler.facts import Facts
+from lanewise.compiler.ir.core import Function, Value, named_input
+from lanewise.compiler.ir.edit import substitute
+from lanewise.compiler.ir.flow import Flow
+from lanewise.compiler.ir.reader import Reader
+from lanewise.compiler.ir.types import align_up
+from lanewise.compiler.passes.accesses import Memory, root_of
+from lanewise.compiler.passes.gang import Gang, Shape
+from lanewise.compiler.passes.ranges import Range
+from lanewise.compiler.passes.reducible import canonical_flow
+from lanewise.compiler.program import Kind, Signature
+
+# Inputs that differ between work-items. The driver gives their values for a gang's first.
+POSITIONS = tuple(named_input("i64", f"%position{d}") for d in range(3))  # In the group's loops.
+GLOBAL_IDS = tuple(named_input("i64", f"%global_id_{d}") for d in range(3))
+RANK = named_input("i64", "%rank")  # The lane.
+SEAT = named_input("i64", "%seat")  # The place in the gang.
+PHASE = named_input("i64", "%phase")  # Where the gang starts in its block of frames.
+REMAINING = named_input("i32", "%remaining")  # How many lanes hold work-items.
+
+FRAMES = named_input("ptr", "%frames")
+SCRATCH = named_input("ptr", "%group_scratch")
+PITCH = named_input("i64", "%pitch")  # Frames for each row of the group.
+
+_GROUPING = ("local_id", "group_id", "local_size", "enqueued_local_size", "num_groups")
+
+
+class Kernel:
+    def __init__(
+        self, module: str, signature: Signature, facts: Facts, local_variables: list[str]
+    ) -> None:
+        reader = Reader(module)
+        self.function = reader.function(KERNEL)
+        self.signature, self.facts = signature, facts
+        self.inputs = {value.detail: value for value in (*GLOBAL_IDS, SCRATCH)}
+        self.inputs |= {v.detail: v for v in reader.values.values() if v.op == "input"}
+        self.memory = Memory(facts.span_bits)
+        self.local_offsets: dict[Value, int] = {}
+        self.local_bytes = 0
+        self._place_local_variables(reader, local_variables)
+        self._describe_memory()
+        values = list(self.function.values())
+        calls = {value.detail for value in values if value.op == "call"}
+        self.primitives = {c[len(primitives.PREFIX) :] for c in calls if primitives.PREFIX in c}
+        self.has_barriers = primitives.BARRIER in calls
+        self.has_sub_groups = not calls.isdisjoint(
+            (*primitives.CROSS_LANE, primitives.SUB_GROUP_ID, primitives.SUB_GROUP_LANE)
+        )
+        self.waiting_line = _find_wait(canonical_flow(self.function))
+        # Sub-groups follow linear ids, so unless rows hold whole ones the group is one long row.
+        local = facts.local_size
+        whole_rows = local and (local[0] % SUB_GROUP_SIZE == 0 or local[1] * local[2] == 1)
+        self.is_flat = self.has_sub_groups and not whole_rows
+        used = {arg for value in values for arg in value.args}
+        self.is_tiled = not (
+            self.has_barriers
+            or self.has_sub_groups
+            or self.waiting_line is not None
+            or any(name[:-2] in _GROUPING or name == "group_scratch" for name in self.primitives)
+            or not used.isdisjoint(self.memory.unshared)
+        )
+        self.unaliased = self._find_unaliased(values)
+
+    def input(self, type_: str, name: str) -> Value:
+        return self.inputs.setdefault(name, named_input(type_, name))
+
+    def extent(self, dimension: int) -> int | None:
+        """How far the driver's loops go in a dimension, or may for a tiled kernel."""
+        size = self.facts.global_size if self.is_tiled else self.facts.local_size
+        if size and self.is_flat:
+            return 1 if dimension else size[0] * size[1] * size[2]
+        return size[dimension] if size else None
+
+    def ranges(self, lanes: int) -> dict[Value, Range]:
+        """Of the inputs, those of idle lanes included."""
+        found = {
+            value: span
+            for name, value in self.inputs.items()
+            if (span := primitive_range(name[1:], self.facts))
+        }
+        for dimension in range(3):
+            extent, limit = self.extent(dimension), id_limit(self.facts, dimension)
+            has_lanes = dimension == 0 or (dimension == 1 and self.is_tiled and extent != 1)
+            idle = lanes - 1 if has_lanes and (not extent or extent % lanes or self.is_tiled) else 0
+            longest = limit if self.is_tiled else extent or MAX_GROUP_ITEMS
+            found[POSITIONS[dimension]] = 0, longest - 1 + idle
+            found[GLOBAL_IDS[dimension]] = 0, limit - 1 + idle
+        return found | {RANK: (0, lanes - 1), PHASE: (0, lanes - 1)}
+
+    def _place_local_variables(self, reader: Reader, symbols: list[str]) -> None:
+        replacements = {}
+        for symbol in symbols:
+            if variable := reader.constants.get(("ptr", symbol)):
+                size, alignment = reader.variable_layout(symbol)
+                replacements[variable] = place = self.input("ptr", f"%local{len(replacements)}")
+                self.local_offsets[place] = align_up(self.local_bytes, max(alignment, 64))
+                self.local_bytes = self.local_offsets[place] + size
+        substitute(self.function, replacements)
+
+    def _describe_memory(self) -> None:
+        memory = self.memory
+        memory.unshared = {*self.local_offsets, SCRATCH, FRAMES}
+        memory.separate = {self.inputs[ARGUMENTS]}
+        for position, parameter in enumerate(self.signature.parameters):
+            if root := self.inputs.get(pointer_name(position)):
+                memory.roots.add(root)
+                if parameter.kind == Kind.LOCAL:
+                    memory.unshared.add(root)
+                elif position in self.facts.separate:
+                    memory.separate.add(root)
+        memory.separate |= memory.unshared
+        memory.roots |= memory.separate
+
+    def _find_unaliased(self, values: list[Value]) -> set[Value]:
+        """The roots that LLVM may treat as this thread's alone. Other groups may be running."""
+        memory = self.memory
+        is_shared = (root_of(v.args[0]) not in memory.unshared for v in values if v.is_ordered)
+        if not any(is_shared) and not any(value.op == "fence" for value in values):
+            return memory.separate
+        written = {
+            root_of(arg)
+            for value in values
+            if not value.is_pure and value.op not in ("load", "phi")
+            for arg in value.args
+            if arg.type == "ptr"
+        }
+        return memory.unshared | (memory.separate - written if written <= memory.roots else set())
+
+
+def input_shapes(gang: Gang) -> dict[Value, Shape]:
+    shapes = {ids[d]: gang.id_shape(d) for ids in (POSITIONS, GLOBAL_IDS) for d in range(3)}
+    shapes[RANK] = gang.shape(1, 0, 0)
+    shapes[SEAT] = gang.shape(1, gang.lanes, gang.lanes * gang.wide)
+    return shapes
+
+
+def _find_wait(flow: Flow) -> int | None:
+    """The line of a loop that branches on what another work-item may write, as a spin lock does."""
+    for loop in flow.loops:
+        inside = [value for block in loop.blocks for value in block.body]
+        if not any(value.is_ordered for value in inside):
+            continue
+        members, seen = set(inside), set()
+        pending = [block.terminator for block in loop.blocks]
+        while pending:
+            value = pending.pop()
+            if value.is_ordered:
+                return value.line
+            new = members.intersection(value.args) - seen
+            seen |= new
+            pending += new
+    return None
+
+
+def uses(function: Function, *inputs: Value) -> bool:
+    return any(arg in inputs for value in function.values() for arg in value.args)

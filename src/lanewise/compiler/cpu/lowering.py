@@ -1,0 +1,126 @@
+"""Turns a kernel into regions for gangs of a given number of lanes."""
+
+from lanewise.compiler import primitives
+from lanewise.compiler.cpu import kernel as inputs
+from lanewise.compiler.cpu.code import MAX_LANES, SUB_GROUP_SIZE
+from lanewise.compiler.cpu.kernel import GLOBAL_IDS, POSITIONS, Kernel
+from lanewise.compiler.cpu.prepare import ARGUMENTS
+from lanewise.compiler.dump import Dump
+from lanewise.compiler.ir.core import Builder, Function, Value, integer, named_input
+from lanewise.compiler.ir.edit import clone, remove_dead, substitute
+from lanewise.compiler.passes.accesses import split_address
+from lanewise.compiler.passes.barriers import Cutter, Region, isolate_barriers
+from lanewise.compiler.passes.copies import expand_copies
+from lanewise.compiler.passes.frames import Frames, place_variables
+from lanewise.compiler.passes.gang import Gang, Shape
+from lanewise.compiler.passes.ranges import Ranges
+from lanewise.compiler.passes.reducible import canonical_flow
+from lanewise.compiler.passes.scalarise import scalarise
+from lanewise.compiler.passes.shapes import Shapes
+
+_SMALL_FRAME = 1 << 18  # The frames of a whole group then stay under 2 GiB.
+
+
+class Lowering:
+    def __init__(self, kernel: Kernel, lanes: int, dump: Dump) -> None:
+        self.kernel, self.lanes = kernel, lanes
+        self.arguments: dict[Value, int] = {}  # Inputs from the argument block, and their offsets.
+        function = clone(kernel.function)
+        if lanes > 1:
+            expand_copies(function)
+            scalarise(function)
+            dump.after("scalarise", function)
+        # These two vary, but how they are found depends on the size of a frame.
+        self.frames = Frames(lanes, named_input("ptr", "%frame"), named_input("i64", "%lane"))
+        place_variables(function, self.frames)
+        self._bind_inputs(function)
+        self.regions = [Region(function, 1.0, [0], [])]
+        if kernel.has_barriers:
+            self.regions = self._cut(function)
+        if self.frames.item_bytes > _SMALL_FRAME:
+            kernel.memory.unbounded.add(inputs.FRAMES)
+        for number, region in enumerate(self.regions):
+            self._bind_frames(region.function)
+            dump.after(f"region{number}", region.function)
+
+    def _bind_inputs(self, function: Function) -> None:
+        """Replace primitives, and loads of arguments, by inputs."""
+        kernel, out = self.kernel, Builder([])
+        block = frozenset([(kernel.inputs[ARGUMENTS], 1)])
+        known = self._ids(out)
+        replacements: dict[Value, Value] = {}
+        for value in function.values():
+            if value.op == "load" and (address := split_address(value.args[0]))[0] == block:
+                name = f'%"argument {address[1]} {value.type}"'
+                replacements[value] = kernel.input(value.type, name)
+                self.arguments[replacements[value]] = address[1]
+            elif value.op == "call" and value.detail.startswith(primitives.PREFIX):
+                if value.detail not in (primitives.BARRIER, *primitives.CROSS_LANE):
+                    name = value.detail.removeprefix(primitives.PREFIX)
+                    replacements[value] = known.get(name) or kernel.input(value.type, "%" + name)
+        for each in function.blocks:
+            each.body = [value for value in each.body if value not in replacements]
+        function.blocks[0].body[:0] = out.body
+        substitute(function, replacements)
+        remove_dead(function)
+
+    def _ids(self, out: Builder) -> dict[str, Value]:
+        kernel = self.kernel
+        ids = {f"local_id_{d}": position for d, position in enumerate(POSITIONS)}
+        if kernel.is_flat:
+            rest = out.cast("trunc", POSITIONS[0], "i32")
+            for d in range(3):
+                size = out.cast("trunc", self._local_size(d), "i32")
+                quotient = out.binary("udiv", rest, size)
+                remainder = out.binary("sub", rest, out.binary("mul", quotient, size))
+                ids[f"local_id_{d}"], rest = out.cast("zext", remainder, "i64"), quotient
+                origin = kernel.input("i64", f"%origin_{d}")
+                ids[f"global_id_{d}"] = out.binary("add", origin, ids[f"local_id_{d}"])
+        if kernel.has_sub_groups:
+            leader = out.binary("sub", self._slot(out), inputs.RANK)
+            number = out.binary("udiv", leader, SUB_GROUP_SIZE)
+            ids["sub_group_id"] = out.cast("trunc", number, "i32")
+            ids["sub_group_lane"] = out.cast("trunc", inputs.RANK, "i32")
+        return ids
+
+    def _local_size(self, dimension: int) -> Value:
+        if known := self.kernel.facts.local_size:
+            return integer("i64", known[dimension])
+        return self.kernel.input("i64", f"%local_size_{dimension}")
+
+    def _slot(self, out: Builder) -> Value:
+        """A work-item's number in its group, with each row padded to whole gangs."""
+        x, y, z = POSITIONS
+        if self.kernel.is_flat:
+            return x
+        width = self.kernel.extent(0)
+        pitch = integer("i64", -(-width // self.lanes) * self.lanes) if width else inputs.PITCH
+        row = out.binary("add", out.binary("mul", z, self._local_size(1)), y)
+        return out.binary("add", out.binary("mul", row, pitch), x)
+
+    def _cut(self, function: Function) -> list[Region]:
+        cuts = isolate_barriers(function)
+        flow = canonical_flow(function)
+        along_x, across_rows = Shape((1, None, 0)), Shape((0, None, 0))
+        shapes = dict.fromkeys((*POSITIONS, *GLOBAL_IDS, self.frames.block), across_rows)
+        shapes |= dict.fromkeys(
+            (POSITIONS[0], GLOBAL_IDS[0], inputs.RANK, self.frames.lane), along_x
+        )
+        ranges = Ranges(self.kernel.ranges(self.lanes), flow)
+        group = Shapes(flow, Gang(MAX_LANES, 2), shapes, ranges)
+        return Cutter(cuts, group, self.frames, self.kernel.memory, inputs.RANK).regions()
+
+    def _bind_frames(self, function: Function) -> None:
+        """Frames that need not outlive a gang are used again by the next."""
+        out = Builder([])
+        if self.lanes == 1:
+            lane = integer("i64", 0)
+        elif self.kernel.has_barriers:
+            lane = out.binary("add", inputs.RANK, inputs.PHASE)
+        else:
+            lane = inputs.RANK
+        slot = self._slot(out) if self.kernel.has_barriers else inputs.SEAT
+        block = out.offset(inputs.FRAMES, out.binary("sub", slot, lane), self.frames.item_bytes)
+        function.blocks[0].body[:0] = out.body
+        substitute(function, {self.frames.block: block, self.frames.lane: lane})
+        remove_dead(function)

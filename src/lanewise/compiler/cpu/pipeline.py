@@ -1,0 +1,90 @@
+"""From a program to machine code for one of its kernels."""
+
+import re
+from contextlib import closing
+
+from lanewise.compiler import backend
+from lanewise.compiler.cpu.code import CpuCode, CpuTarget
+from lanewise.compiler.cpu.driver import Driver
+from lanewise.compiler.cpu.kernel import Kernel
+from lanewise.compiler.cpu.launch import BODY
+from lanewise.compiler.cpu.plan import Plan, make_plan
+from lanewise.compiler.cpu.prepare import KERNEL, prepare, variables_module
+from lanewise.compiler.cpu.targets import machine_of
+from lanewise.compiler.dump import Dump
+from lanewise.compiler.facts import Facts, Size
+from lanewise.compiler.ir.reader import find_function
+from lanewise.compiler.program import Program
+
+_UNROLL_BEFORE_WIDENING = 600
+_METADATA = re.compile(r'\n!.*|("[^"]*")|,? ![\w.]+ !\d+')
+_STACK_FOR_EACH_VALUE = 64
+_STACK_FOR_CALLS = 16384
+
+
+def plan_kernel(
+    program: Program, name: str, facts: Facts, target: CpuTarget, dump: Dump
+) -> tuple[Plan, str]:
+    """How a kernel will run, and the rest of its module: constants and the functions it calls."""
+    machine = machine_of(target)
+    text, local_variables = prepare(program, name, facts, machine.has_fma)
+    dump.after("prepare", lambda: text)
+    with closing(_module(text, target, keeps_narrow=True)) as module:
+        module.run("always_inliner", "global_dead_code_eliminate")
+        module.simplify(KERNEL, 2 if facts.hot else 1, _UNROLL_BEFORE_WIDENING * facts.hot)
+        module.run("global_dead_code_eliminate")
+        text = module.text()
+    dump.after("simplify", lambda: text)
+    kernel = Kernel(text, program.kernels[name], facts, local_variables)
+    dump.after("read", kernel.function)
+    start, end = find_function(text, KERNEL)
+    rest = re.sub(r"\ntarget .*", "", _METADATA.sub(r"\1", text[:start] + text[end:]))
+    return make_plan(kernel, machine, dump), rest
+
+
+def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget) -> CpuCode:
+    dump = Dump(name + "-hot" * facts.hot)
+    plan, rest = plan_kernel(program, name, facts, target, dump)
+    driver, kernel = Driver(plan, dump), plan.lowering.kernel
+    tuning = f' "tune-cpu"="{target.cpu}"' if target.cpu else ""
+    text = driver.write(f'nounwind "no-builtins" "prefer-vector-width"="512"{tuning}')
+    dump.after("driver", lambda: text)
+    with closing(_module(rest + text, target, keeps_narrow=False)) as module:
+        if not facts.hot:
+            module.run("sroa", "instruction_combine", "simplify_cfg")
+        elif any(choice.gang.lanes == 1 for choice in plan.choices):
+            module.optimise()
+        else:
+            module.simplify(BODY, 2)
+        dump.after("optimise", module.text)
+        image = module.object_file()
+        dump.after("generate", module.assembly, "s")
+    return CpuCode(
+        image,
+        driver.launch.fixed_bytes,
+        driver.launch.item_bytes,
+        plan.lowering.lanes,
+        _tile(plan) if kernel.is_tiled else None,
+        kernel.waiting_line is not None,
+        _STACK_FOR_CALLS + _STACK_FOR_EACH_VALUE * text.count("\n"),
+    )
+
+
+def compile_variables(program: Program, target: CpuTarget) -> bytes:
+    """An object that defines the writable program-scope variables, for kernels to import."""
+    with closing(_module(variables_module(program), target, keeps_narrow=False)) as module:
+        return module.object_file()
+
+
+def _module(text: str, target: CpuTarget, *, keeps_narrow: bool) -> backend.Module:
+    machine = backend.target_machine(target.triple, target.features, 2)
+    layout = str(machine.target_data)
+    if keeps_narrow:  # Or LLVM would widen counters, and half as many would fit in a vector.
+        layout = re.sub(r"-n[\d:]+", "-n8:16:32", layout)
+    header = f'target datalayout = "{layout}"\ntarget triple = "{target.triple}"\n'
+    return backend.Module(header + text, machine)
+
+
+def _tile(plan: Plan) -> Size:
+    gang = plan.choices[0].gang
+    return gang.reach(0), gang.reach(1), 1

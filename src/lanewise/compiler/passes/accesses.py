@@ -1,0 +1,201 @@
+"""What each load and store points into, and how a gang can best perform it."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from lanewise.compiler.ir.core import Block, Value
+from lanewise.compiler.ir.types import stored_bytes
+from lanewise.compiler.passes.gang import EXACT, Stride
+from lanewise.compiler.passes.shapes import Shapes
+
+Terms = frozenset[tuple[object, int]]  # The variable part of an address: values and their factors.
+
+_MOST_FIELDS = 16
+_MOST_OPEN_CLUSTERS = 64
+
+
+class Memory:
+    """What is known of the allocations that a kernel's pointers come from, its *roots*."""
+
+    def __init__(self, span_bits: int) -> None:
+        self.span_bits = span_bits  # No allocation is as large as 2**span_bits bytes.
+        self.roots: set[Value] = set()  # Pointers that were loaded may stem from any of these.
+        self.separate: set[Value] = set()  # Those whose memory no other root reaches.
+        self.unshared: set[Value] = set()  # Those that only the running thread can touch.
+        self.unbounded: set[Value] = set()  # Those that `span_bits` says nothing about.
+
+    def may_overlap(self, first: Value | None, second: Value | None) -> bool:
+        if first not in self.roots or second not in self.roots or first is second:
+            return True
+        return first not in self.separate and second not in self.separate
+
+    def is_within(self, root: Value | None, bits: int) -> bool:
+        """Whether each valid offset from `root` fits a signed integer of that many bits."""
+        if root is None or root in self.unbounded or bits <= self.span_bits:
+            return False
+        return root.op in ("input", "load") or root.detail.startswith("@")
+
+
+def sources_of(pointer: Value) -> set[Value]:
+    """The pointers that this one is computed from."""
+    sources, seen, pending = set(), set(), [pointer]
+    while pending:
+        value = pending.pop()
+        while value.op in ("gep", "freeze", "addrspacecast"):
+            value = value.args[0]
+        if value not in seen and not value.is_undefined:
+            seen.add(value)
+            if value.op in ("phi", "select"):
+                pending += value.args[value.op == "select" :]
+            else:
+                sources.add(value)
+    return sources
+
+
+def root_of(pointer: Value) -> Value | None:
+    sources = sources_of(pointer)
+    return sources.pop() if len(sources) == 1 else None
+
+
+def split_address(pointer: Value) -> tuple[Terms, int]:
+    """The variable part, and the constant offset from it."""
+    terms: dict[object, int] = {}
+    offset = 0
+    pending: list[tuple[Value, int, str]] = []
+    while pointer.op == "gep":
+        pending.append((pointer.args[1], pointer.number, ""))
+        pointer = pointer.args[0]
+    budget = 32
+    while pending:
+        value, factor, promise = pending.pop()
+        budget -= 1
+        op, last = value.op, value.args[-1] if value.args else value
+        distributes = budget > 0 and (promise in value.flags or "disjoint" in value.flags)
+        if op == "int" and (promise != "nuw" or value.number >= 0):
+            offset += factor * value.number
+        elif op in ("sext", "zext") and not promise:
+            pending.append((last, factor, "nsw" if op == "sext" else "nuw"))
+        elif distributes and (op == "add" or (op == "or" and "disjoint" in value.flags)):
+            pending += [(arg, factor, promise) for arg in value.args]
+        elif distributes and op in ("mul", "shl") and last.op == "int" and 0 <= last.number < 2**30:
+            times = last.number if op == "mul" else 1 << last.number % 64
+            pending.append((value.args[0], factor * times, promise))
+        else:
+            terms[value, promise] = terms.get((value, promise), 0) + factor
+    return frozenset([(pointer, 1), *terms.items()]), offset
+
+
+class Pattern(Enum):
+    SCALAR = "one address for all lanes"
+    CONTIGUOUS = "contiguous"
+    REVERSED = "contiguous, backwards"
+    INTERLEAVED = "strided: whole vectors and shuffles"
+    RECORDS = "a short vector for each lane, and shuffles"
+    SCATTERED = "an address for each lane"
+
+
+class Pack(NamedTuple):
+    """Loads, or stores, of fields of one record. They are all performed at the `leader`."""
+
+    pattern: Pattern
+    leader: Value
+    start: int  # Of the record, in bytes from the leader's address.
+    fields: int  # The record's length, in elements.
+    members: list[tuple[int, Value]]  # Each with its field.
+
+
+def lane_stride(pointer: Value, shapes: Shapes, memory: Memory) -> Stride:
+    """Addresses inside one allocation that agree in enough low bits agree in all."""
+    (stride, _, _), bits = shapes.of(pointer)
+    if not stride or bits == EXACT:
+        return stride
+    root = root_of(pointer)
+    is_steady = root and shapes.of(root).strides[0] == 0
+    return stride if is_steady and memory.is_within(root, bits) else None
+
+
+def find_packs(block: Block, shapes: Shapes, memory: Memory) -> dict[Value, list[Pack]]:
+    """The packs to perform at each leader. Other plain loads and stores are members of these."""
+    packs: dict[Value, list[Pack]] = {}
+    clusters: list[_Cluster] = []
+    still_open: dict[object, _Cluster] = {}
+    for value in block.body:
+        if value.is_pure or value.op == "phi":
+            continue
+        if value.op not in ("load", "store") or value.is_ordered:
+            still_open.clear()
+            continue
+        pointer, size = value.args[0], stored_bytes(value.accessed_type)
+        stride = lane_stride(pointer, shapes, memory)
+        simple = {0: Pattern.SCALAR, size: Pattern.CONTIGUOUS, -size: Pattern.REVERSED}
+        if stride is not None and stride in simple:
+            packs[value] = [Pack(simple[stride], value, 0, 1, [(0, value)])]
+            if not still_open:
+                continue
+        root, (terms, offset) = root_of(pointer), split_address(pointer)
+        key = value.op, terms, size, value.accessed_type == "ptr", value.mask
+        for other, cluster in list(still_open.items()):
+            if memory.may_overlap(root, cluster.root) and not cluster.allows(value, terms, offset):
+                del still_open[other]
+        if value in packs:
+            continue
+        if key not in still_open or not still_open[key].accepts(offset):
+            if len(still_open) >= _MOST_OPEN_CLUSTERS:
+                del still_open[next(iter(still_open))]
+            clusters.append(_Cluster(value.op, root, terms, size, stride))
+            still_open[key] = clusters[-1]
+        still_open[key].members[offset] = value
+    for cluster in clusters:
+        for pack in cluster.packs():
+            packs.setdefault(pack.leader, []).append(pack)
+    return packs
+
+
+class _Cluster:
+    """Accesses at constant distances. Loads may move up to the first, stores down to the last."""
+
+    def __init__(
+        self, op: str, root: Value | None, terms: Terms, size: int, stride: Stride
+    ) -> None:
+        self.op, self.root, self.terms, self.size, self.stride = op, root, terms, size, stride
+        self.members: dict[int, Value] = {}
+        self.overwritten: set[int] = set()
+
+    def allows(self, access: Value, terms: Terms, offset: int) -> bool:
+        """Whether the cluster can stay open past an access that may overlap it."""
+        if self.op == "load" and access.op == "load":
+            return True
+        if terms != self.terms:
+            return False
+        touched = range(offset - self.size + 1, offset + stored_bytes(access.accessed_type))
+        if self.op == "load":
+            self.overwritten.update(touched)
+            return True
+        return self.members.keys().isdisjoint(touched)
+
+    def accepts(self, offset: int) -> bool:
+        aligned = (offset - next(iter(self.members))) % self.size == 0
+        return aligned and offset not in self.members and offset not in self.overwritten
+
+    def packs(self) -> list[Pack]:
+        order = {value: position for position, value in enumerate(self.members.values())}
+        offset_of = {value: offset for offset, value in self.members.items()}
+        offsets, packs = sorted(self.members), []
+        while offsets:
+            pattern, fields, count = self._choose(offsets)
+            members = [((at - offsets[0]) // self.size, self.members[at]) for at in offsets[:count]]
+            pick = min if self.op == "load" else max
+            leader = pick((value for _, value in members), key=order.__getitem__)
+            packs.append(Pack(pattern, leader, offsets[0] - offset_of[leader], fields, members))
+            del offsets[:count]
+        return packs
+
+    def _choose(self, offsets: list[int]) -> tuple[Pattern, int, int]:
+        """The pattern for the lowest offsets, its number of fields, and how many it serves."""
+        stride, size, head = self.stride or 0, self.size, offsets[:_MOST_FIELDS]
+        if stride > 0 and stride % size == 0 and (fields := stride // size) <= _MOST_FIELDS:
+            count = sum(at < head[0] + stride for at in head)
+            if fields <= 4 + 4 * count:
+                return Pattern.INTERLEAVED, fields, count
+        dense = sum(at == head[0] + i * size for i, at in enumerate(head[: 32 // size]))
+        return Pattern.RECORDS if dense > 1 else Pattern.SCATTERED, max(dense, 1), max(dense, 1)

@@ -1,0 +1,160 @@
+"""The spellings of a work-item's values in a gang's code.
+
+A value is computed once for each copy of the vector code in which it differs. One with a lane
+stride is kept as the scalar of lane 0; its vector is made only if something asks for it.
+"""
+
+from functools import reduce
+
+from lanewise.compiler.ir.core import Value
+from lanewise.compiler.ir.printer import spell
+from lanewise.compiler.ir.types import bit_width, signed
+from lanewise.compiler.passes.gang import EXACT, Copy, Shape
+from lanewise.compiler.passes.shapes import Shapes
+from lanewise.compiler.passes.writer import Writer, vector_constant
+
+
+class Forms:
+    def __init__(self, out: Writer, shapes: Shapes) -> None:
+        self.out = out
+        self.shapes = shapes
+        self.gang = shapes.gang
+        self.lanes = shapes.gang.lanes
+        self.scalars: dict[tuple[Value, Copy], str] = {}
+        self.vectors: dict[tuple[Value, Copy], str] = {}
+        self.places: dict[Value, list[str]] = {}  # Just after each definition.
+        self._top = out.bookmark()
+        self._masks: dict[tuple[Value, tuple[Copy, ...], bool], str] = {}
+
+    def wide(self, type_: str) -> str:
+        return type_ if type_ == "void" else f"<{self.lanes} x {type_}>"
+
+    def copies(self, shape: Shape) -> list[Copy]:
+        """Those in which a value of that shape differs."""
+        return self.gang.copies(shape.strides[1] != 0, shape.strides[2] != 0)
+
+    def computed_copies(self, shape: Shape) -> list[Copy]:
+        """Those whose scalars do not follow from the first copy's."""
+        if shape.bits != EXACT:
+            return self.copies(shape)
+        return self.gang.copies(shape.strides[1] is None, shape.strides[2] is None)
+
+    def is_scalar(self, value: Value) -> bool:
+        return self.shapes.of(value).strides[0] == 0
+
+    def first(self, value: Value, copy: Copy) -> str:
+        """Lane 0 of a value that has a lane stride."""
+        if value.op in ("int", "const"):
+            return value.detail
+        _, wide, tall = self.shapes.of(value).strides
+        key = value, (0, copy[1] if wide != 0 else 0, copy[2] if tall != 0 else 0)
+        if found := self.scalars.get(key):
+            return found
+        nearest = 0, copy[1] if wide is None else 0, copy[2] if tall is None else 0
+        found = self.scalars.get((value, nearest)) or value.detail
+        if step := (wide or 0) * copy[1] + (tall or 0) * copy[2]:
+            with self.out.at(self.places.get(value, self._top)):
+                found = self.advance(value.type, found, step)
+        self.scalars[key] = found
+        return found
+
+    def advance(self, type_: str, start: str, step: int) -> str:
+        if not step:
+            return start
+        if type_[0] == "p":
+            return self.out.value(f"getelementptr i8, {type_} {start}, i64 {step}")
+        return self.out.value(f"add {type_} {start}, {signed(step, bit_width(type_))}")
+
+    def vector(self, value: Value, copy: Copy) -> str:
+        if value.op in ("int", "const"):
+            is_blank = value.detail in ("poison", "undef", "zeroinitializer")
+            return value.detail if is_blank else f"splat ({value.type} {value.detail})"
+        (lane, wide, tall), bits = self.shapes.of(value)
+        key = value, (0, copy[1] if wide != 0 else 0, copy[2] if tall != 0 else 0)
+        if not (found := self.vectors.get(key)):
+            assert lane is not None
+            with self.out.at(self.places.get(value, self._top)):
+                if lane and bits != EXACT:
+                    found = self.compute_vector(value, copy)
+                else:
+                    found = self.spread(value.type, self.first(value, copy), lane)
+            self.vectors[key] = found
+        return found
+
+    def spread(self, type_: str, first: str, stride: int = 0) -> str:
+        out, wide = self.out, self.wide(type_)
+        step_type = "i64" if type_[0] == "p" else type_
+        if stride:
+            bits = bit_width(step_type)
+            steps = vector_constant(
+                step_type, [signed(i * stride, bits) for i in range(self.lanes)]
+            )
+            if type_[0] == "p":
+                return out.value(f"getelementptr i8, {type_} {first}, {self.wide('i64')} {steps}")
+            return out.value(f"add {wide} {self.spread(type_, first)}, {steps}")
+        one = out.value(f"insertelement {wide} poison, {type_} {first}, i64 0")
+        zeros = f"{self.wide('i32')} zeroinitializer"
+        return out.value(f"shufflevector {wide} {one}, {wide} poison, {zeros}")
+
+    def compute_vector(self, value: Value, copy: Copy) -> str:
+        args = [self.vector(arg, copy) for arg in value.args]
+        return self.out.value(spell(value, args, value.flags, self.wide))
+
+    def lane(self, value: Value, copy: Copy, lane: int | str) -> str:
+        """One work-item's value. A lane that is not a constant is an i64."""
+        (stride, _, _), bits = self.shapes.of(value)
+        if stride == 0:
+            return self.first(value, copy)
+        if stride and bits == EXACT and isinstance(lane, int):
+            return self.advance(value.type, self.first(value, copy), stride * lane)
+        if value.op in ("gep", "sext", "zext"):  # Scalar addressing does these for nothing.
+            args = [self.lane(arg, copy, lane) for arg in value.args]
+            return self.out.value(spell(value, args, ""))
+        vector = f"{self.wide(value.type)} {self.vector(value, copy)}"
+        return self.out.value(f"extractelement {vector}, i64 {lane}")
+
+    def mask(self, user: Value, copy: Copy, shape: Shape) -> str | None:
+        """The lanes for which one copy of `user` acts, or None if it acts for all."""
+        if user.mask is None or (self.is_scalar(user.mask) and not self._may_idle(user, shape)):
+            return None
+        return self._merged(user.mask, copy, shape, any_lane=False)
+
+    def is_live(self, user: Value, copy: Copy, shape: Shape) -> str | None:
+        """Whether one copy of `user` acts for any lane, or None if it must."""
+        if user.mask is None or not self._may_idle(user, shape):
+            return None
+        return self._merged(user.mask, copy, shape, any_lane=True)
+
+    def any(self, mask: Value) -> str:
+        return self._merged(mask, (0, 0, 0), Shape((0, 0, 0)), any_lane=True)
+
+    def bits(self, mask: str) -> str:
+        return self.out.value(f"bitcast {self.wide('i1')} {mask} to i{self.lanes}")
+
+    def _may_idle(self, user: Value, shape: Shape) -> bool:
+        """Code runs only if some work-item needs it, but that may be one in another copy."""
+        assert user.mask
+        pairs = zip(self.shapes.of(user.mask).strides[1:], shape.strides[1:], strict=True)
+        return any(first != 0 and second != 0 for first, second in pairs)
+
+    def _merged(self, mask: Value, copy: Copy, shape: Shape, *, any_lane: bool) -> str:
+        """The union of `mask` over the copies that share a value of that shape with `copy`."""
+        own = self.shapes.of(mask)
+        sharing = tuple(
+            other
+            for other in self.copies(own)
+            if all(
+                other[axis] == copy[axis] or 0 in (shape.strides[axis], own.strides[axis])
+                for axis in (1, 2)
+            )
+        )
+        if not (found := self._masks.get((mask, sharing, any_lane))):
+            out, scalar = self.out, any_lane and self.is_scalar(mask)
+            type_, form = ("i1", self.first) if scalar else (self.wide("i1"), self.vector)
+            parts = [form(mask, other) for other in sharing]
+            with out.at(self.places.get(mask, self._top)):
+                found = reduce(lambda a, b: out.value(f"or {type_} {a}, {b}"), parts)
+                if any_lane and not scalar:
+                    found = out.value(f"icmp ne i{self.lanes} {self.bits(found)}, 0")
+            self._masks[mask, sharing, any_lane] = found
+        return found

@@ -1,0 +1,141 @@
+"""The signed interval that each integer stays in.
+
+No-wrap flags are not trusted: the intervals also hold in the idle lanes of a gang.
+"""
+
+from lanewise.compiler.ir.core import Value
+from lanewise.compiler.ir.flow import Flow, Loop
+from lanewise.compiler.ir.types import bit_width
+
+Range = tuple[int, int]
+
+_INVERSE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
+
+
+def type_range(type_: str) -> Range:
+    if type_ == "i1":
+        return 0, 1
+    half = 1 << (bit_width(type_) - 1)
+    return -half, half - 1
+
+
+class Ranges:
+    def __init__(self, inputs: dict[Value, Range], flow: Flow | None = None) -> None:
+        self.known = dict(inputs)
+        self.trips: dict[Loop, int] = {}  # The most iterations, where known.
+        if not flow:
+            return
+        for block in flow.order:
+            loop = flow.loop_of.get(block)
+            for value in block.body:
+                if value.op == "phi" and loop and loop.header is block:
+                    self._count(value, loop)
+                else:
+                    self.learn(value)
+
+    def of(self, value: Value) -> Range:
+        if value.op == "int":
+            return value.number, value.number
+        return self.known.get(value) or type_range(value.type)
+
+    def is_natural(self, value: Value) -> bool:
+        return self.of(value)[0] >= 0
+
+    def is_narrow(self, value: Value) -> bool:
+        """Whether the value covers under half of its type, so steps between lanes cannot wrap."""
+        low, high = self.of(value)
+        return high - low < type_range(value.type)[1]
+
+    def learn(self, value: Value) -> None:
+        """Find the range of a value whose arguments have theirs."""
+        if value.type[0] == "i" and (found := self._derive(value)):
+            low, high = type_range(value.type)
+            if low <= found[0] and found[1] <= high:
+                self.known[value] = found
+
+    def _derive(self, value: Value) -> Range | None:
+        op = value.detail[6:] if value.op == "call" else value.op
+        if not value.args or any(arg.type[0] != "i" for arg in value.args):
+            return None
+        spans = [self.of(arg) for arg in value.args]
+        (low, high), (other_low, other_high) = spans[0], spans[-1]
+        if op in ("phi", "select"):
+            spans = spans[op == "select" :]
+            return min(span[0] for span in spans), max(span[1] for span in spans)
+        if op == "zext":
+            return (low, high) if low >= 0 else (0, 2 ** bit_width(value.args[0].type) - 1)
+        if op in ("sext", "trunc", "freeze"):
+            return (-1, 0) if op == "sext" and value.args[0].type == "i1" else (low, high)
+        if op == "icmp":
+            return _compare(value.detail, spans[0], spans[1])
+        if op == "add":
+            return low + other_low, high + other_high
+        if op == "sub":
+            return low - other_high, high - other_low
+        if op == "shl" and 0 <= other_low <= other_high < 64:
+            op, other_low, other_high = "mul", 1 << other_low, 1 << other_high
+        if op == "mul":
+            products = [a * b for a in (low, high) for b in (other_low, other_high)]
+            return min(products), max(products)
+        natural = low >= 0 and other_low >= 0
+        if op in ("smin", "smax") or (op in ("umin", "umax") and natural):
+            pick = min if op[1:] == "min" else max
+            return pick(low, other_low), pick(high, other_high)
+        if op in ("and", "umin") and (low >= 0 or other_low >= 0):
+            return 0, min(top for bottom, top in spans if bottom >= 0)
+        if op in ("or", "xor") and natural:
+            return 0, min(high + other_high, (1 << max(high, other_high).bit_length()) - 1)
+        if op in ("lshr", "ashr") and 0 <= other_low <= other_high < 64:
+            if low >= 0:
+                return low >> other_high, high >> other_low
+            if op == "lshr":
+                return 0, (2 ** bit_width(value.type) - 1) >> other_low
+            return low >> other_low, max(high, 0) >> other_low
+        if op in ("udiv", "sdiv") and low >= 0 and other_low > 0:
+            return low // other_high, high // other_low
+        if other_low > 0 and (op == "urem" or (op == "srem" and low >= 0)):
+            return 0, other_high - 1
+        return None
+
+    def _count(self, counter: Value, loop: Loop) -> None:
+        """Bound a counter that steps by a constant, and is tested at the end of each iteration."""
+        if counter.type[0] != "i" or len(counter.args) != 2 or len(loop.latches) != 1:
+            return
+        branch, back = loop.latches[0].terminator, counter.blocks.index(loop.latches[0])
+        following, start = counter.args[back], counter.args[1 - back]
+        if following.op != "add" or following.args[0] is not counter or len(branch.args) != 1:
+            return
+        step, test = following.args[1], branch.args[0]
+        if step.op != "int" or test.op != "icmp" or test.args[0] not in (counter, following):
+            return
+        if len(set(branch.blocks)) != 2 or not step.number:
+            return
+        goes_on = test.detail[-2:]
+        goes_on = goes_on if branch.blocks[0] is loop.header else _INVERSE[goes_on]
+        (first_low, first_high), (last_low, last_high) = self.of(start), self.of(test.args[1])
+        lag = step.number if test.args[0] is counter else 0
+        found = None
+        if goes_on == "ne" and first_low == first_high and last_low == last_high:
+            trips, rest = divmod(last_low + lag - first_low, step.number)
+            ends = first_low, last_low + lag - step.number
+            found = (min(ends), max(ends)) if trips > 0 and not rest else None
+        elif goes_on in ("lt", "le") and step.number > 0:
+            if test.detail[0] == "s" or (first_low >= 0 and last_low >= 0):
+                found = first_low, max(first_high, last_high + lag - (goes_on == "lt"))
+        elif goes_on in ("gt", "ge") and step.number < 0 and test.detail[0] == "s":
+            found = min(first_low, last_low + lag + (goes_on == "gt")), first_high
+        low, high = type_range(counter.type)
+        if found and low <= found[0] - abs(step.number) and found[1] + abs(step.number) <= high:
+            self.known[counter] = found
+            self.trips[loop] = (found[1] - found[0]) // abs(step.number) + 1
+
+
+def _compare(predicate: str, left: Range, right: Range) -> Range | None:
+    if predicate[0] == "u" and min(left[0], right[0]) < 0:
+        return None
+    low, high = left[0] - right[1], left[1] - right[0]
+    always = {"lt": high < 0, "le": high <= 0, "gt": low > 0, "ge": low >= 0}
+    always |= {"eq": low == high == 0, "ne": low > 0 or high < 0}
+    if always[predicate[-2:]]:
+        return 1, 1
+    return (0, 0) if always[_INVERSE[predicate[-2:]]] else None

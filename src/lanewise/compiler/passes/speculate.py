@@ -1,0 +1,233 @@
+"""Assumptions that hold for most gangs, and the test that lets a gang rely on them.
+
+Away from the edges of its range, a gang agrees on `x < width`, `clamp` does nothing, and `i / n`
+is the same for all. Such values get better shapes here, provided that the claim can be checked
+before the gang starts, from its first work-item alone.
+"""
+
+from collections.abc import Callable
+
+from lanewise.compiler.ir.core import TRUE, Builder, Value, integer
+from lanewise.compiler.ir.flow import Flow
+from lanewise.compiler.ir.types import bit_width
+from lanewise.compiler.passes.gang import UNIFORM, Shape
+from lanewise.compiler.passes.ranges import Ranges, type_range
+from lanewise.compiler.passes.shapes import Shapes
+
+Check = Callable[["_Tester"], Value]
+
+_EXTREMES = {"@llvm.smin": "sle", "@llvm.smax": "sge", "@llvm.umin": "ule", "@llvm.umax": "uge"}
+_QUOTIENTS = {"udiv": "udiv", "sdiv": "udiv", "urem": "udiv", "srem": "udiv"}
+_QUOTIENTS |= {"lshr": "lshr", "ashr": "lshr"}
+_CANDIDATES = frozenset(("icmp", "call", "and", "xor", *_QUOTIENTS))
+_MOST_SLACK = 64  # How far a loop counter may move a value that is tested only once.
+_MOST_CHECKS = 256
+
+
+class Speculation:
+    def __init__(self, flow: Flow) -> None:
+        self.shapes: dict[Value, Shape] = {}
+        self.identities: dict[Value, Value] = {}  # Values that will equal one of their arguments.
+        self._checks: dict[Value, Check] = {}
+        self._early = _computable_at_entry(flow)
+
+    def assume(self, value: Value, shapes: Shapes) -> Shape | None:
+        if value.op not in _CANDIDATES or len(value.args) != 2:
+            return None
+        for table in (self.shapes, self.identities, self._checks):
+            table.pop(value, None)
+        moving, fixed = value.args
+        swapped = shapes.of(moving).is_uniform and value.op in ("icmp", "call", "and", "xor")
+        if swapped:
+            moving, fixed = fixed, moving
+        if moving.type[0] != "i" or moving.type == "i1" or len(self._checks) >= _MOST_CHECKS:
+            return None
+        shape = shapes.of(moving)
+        if not (shape.is_affine and shapes.of(fixed).is_uniform and self._is_early(fixed)):
+            return None
+        if not (slack := self._slack(moving, shapes)):
+            return None
+        below, above = shape.spread(shapes.gang)
+        low, high = shapes.ranges.of(moving)
+        span = above - below + 1
+        if span > type_range(moving.type)[1]:
+            return None
+        subject = _Subject(moving, fixed, below + slack[0], above + slack[1])
+        # If a gang covers much of what the value can be, it is seldom clear of the edges.
+        roomy = high - low >= 3 * span
+        if value.op == "icmp":
+            agreed = roomy or (fixed.op == "int" and _splits_evenly(value, shape, shapes, span))
+            return self._keep(value, UNIFORM, subject.agrees(value, swapped)) if agreed else None
+        if value.op == "call":
+            if not roomy or value.detail not in _EXTREMES:
+                return None
+            self.identities[value] = moving
+            return self._keep(value, shape, subject.stays(_EXTREMES[value.detail]))
+        return self._assume_digits(value, subject, shape, span) if slack == (0, 0) else None
+
+    def _assume_digits(
+        self, value: Value, subject: "_Subject", shape: Shape, span: int
+    ) -> Shape | None:
+        """The gang lies between two multiples of a divisor, so shares the quotient."""
+        op, fixed = value.op, subject.fixed
+        if op in _QUOTIENTS:
+            divisor = 1 << max(fixed.number, 0) % 64 if op[1:] == "shr" else fixed.number
+            if fixed.op == "int" and (divisor <= 0 or (divisor % span and divisor < 4 * span)):
+                return None
+            result = shape if op[1:] == "rem" else UNIFORM
+            return self._keep(value, result, subject.shares(_QUOTIENTS[op], fixed))
+        digits = (span - 1).bit_length()
+        low_bits = (1 << digits) - 1
+        if fixed.op == "int":
+            pattern = fixed.number & low_bits
+        else:  # `n - 1` is a mask of low bits, and anything else is probably one high bit.
+            is_mask = fixed.op in ("add", "xor") and fixed.args[1].number == -1
+            pattern = low_bits if is_mask else 0
+        if pattern and (op == "xor" or pattern != low_bits):
+            return None
+        within = subject.shares("lshr", integer(fixed.type, digits))
+
+        def check(tester: _Tester) -> Value:
+            found = tester.out.binary("and", tester.first(fixed), low_bits)
+            return tester.out.both(within(tester), tester.out.compare("eq", found, pattern))
+
+        return self._keep(value, shape if pattern or op == "xor" else UNIFORM, check)
+
+    def _keep(self, value: Value, shape: Shape, check: Check) -> Shape:
+        self.shapes[value], self._checks[value] = shape, check
+        return shape
+
+    def _is_early(self, value: Value) -> bool:
+        return value.is_leaf or value in self._early
+
+    def _slack(self, value: Value, shapes: Shapes, depth: int = 0) -> tuple[int, int] | None:
+        """Bounds on what is added to `value` by terms that are not known at the entry."""
+        if self._is_early(value):
+            return 0, 0
+        if value.op == "add" and depth < 4:
+            left, right = (self._slack(arg, shapes, depth + 1) for arg in value.args)
+            return left and right and (left[0] + right[0], left[1] + right[1])
+        low, high = shapes.ranges.of(value)
+        is_small = shapes.of(value).is_uniform and low >= -_MOST_SLACK and high <= _MOST_SLACK
+        return (low, high) if is_small and depth else None
+
+    def test(self, out: Builder, ranges: Ranges) -> Value:
+        """Emit, for the gang's first work-item, whether all the assumptions hold."""
+        tester = _Tester(out, self._early, ranges)
+        holds = TRUE
+        for check in self._checks.values():
+            holds = out.both(holds, check(tester))
+        return holds
+
+
+def _splits_evenly(test: Value, shape: Shape, shapes: Shapes, span: int) -> bool:
+    """Whether a comparison changes only between gangs, as `lid < 64` does."""
+    edge = test.args[1].number + (test.detail[1:] in ("le", "gt"))
+    return test.detail not in ("eq", "ne") and edge % span == 0 and not shape.spread(shapes.gang)[0]
+
+
+class _Subject:
+    """An affine value, a uniform one, and how far the gang takes the first from its origin."""
+
+    def __init__(self, moving: Value, fixed: Value, below: int, above: int) -> None:
+        self.moving, self.fixed, self.below, self.above = moving, fixed, below, above
+
+    def ends(self, tester: "_Tester", order: str) -> tuple[Value, Value, Value]:
+        """The least and greatest values, and whether they get there without wrapping."""
+        out, origin = tester.out, tester.first(self.moving)
+        least, greatest = (out.binary("add", origin, end) for end in (self.below, self.above))
+        low, high = tester.ranges.of(self.moving)
+        bottom, top = type_range(origin.type)
+        reach = self.above - self.below
+        safe = order == "s" and bottom <= low - reach and high + reach <= top
+        return least, greatest, TRUE if safe else out.compare(order + "le", least, greatest)
+
+    def agrees(self, test: Value, swapped: bool) -> Check:
+        def check(tester: _Tester) -> Value:
+            out, limit = tester.out, tester.first(self.fixed)
+            if test.detail in ("eq", "ne"):
+                least = out.binary("add", tester.first(self.moving), self.below)
+                return out.compare("ugt", out.binary("sub", limit, least), self.above - self.below)
+            *ends, ordered = self.ends(tester, test.detail[0])
+            pairs = [(limit, end) if swapped else (end, limit) for end in ends]
+            first, last = (out.compare(test.detail, *pair) for pair in pairs)
+            return out.both(ordered, out.compare("eq", first, last))
+
+        return check
+
+    def stays(self, predicate: str) -> Check:
+        def check(tester: _Tester) -> Value:
+            least, greatest, ordered = self.ends(tester, predicate[0])
+            nearest = greatest if predicate[1] == "l" else least
+            clear = tester.out.compare(predicate, nearest, tester.first(self.fixed))
+            return tester.out.both(ordered, clear)
+
+        return check
+
+    def shares(self, op: str, divisor: Value) -> Check:
+        def check(tester: _Tester) -> Value:
+            out, by = tester.out, tester.first(divisor)
+            least, greatest, ordered = self.ends(tester, "s")
+            valid = out.both(ordered, out.compare("sge", least, 0))
+            if op == "lshr":
+                valid = out.both(valid, out.compare("ult", by, bit_width(by.type)))
+                same = out.compare("eq", *(out.binary(op, end, by) for end in (least, greatest)))
+                return out.both(valid, same)
+            by = out.select(positive := out.compare("sgt", by, 0), by, integer(by.type, 1))
+            last = out.binary("add", out.binary("urem", least, by), self.above - self.below)
+            return out.both(out.both(valid, positive), out.compare("ult", last, by))
+
+        return check
+
+
+class _Tester:
+    """Recomputes values ahead of the branches that guard them, so must assume nothing."""
+
+    def __init__(self, out: Builder, early: set[Value], ranges: Ranges) -> None:
+        self.out, self.early, self.ranges = out, early, ranges
+        self.copies: dict[Value, Value] = {}
+
+    def first(self, value: Value) -> Value:
+        if value.is_leaf:
+            return value
+        if value not in self.copies:
+            self.copies[value] = self.recompute(value)
+        return self.copies[value]
+
+    def recompute(self, value: Value) -> Value:
+        out = self.out
+        if value not in self.early and value.op != "add":
+            return integer(value.type, 0)  # Counted in the slack.
+        copy = value.like(value.type, [self.first(arg) for arg in value.args])
+        copy.flags = ""
+        if copy.may_trap:
+            divisor = copy.args[1]
+            harmless = out.compare("ne", divisor, 0)
+            if copy.op[0] == "s":
+                dividend = out.compare("ne", copy.args[0], type_range(copy.type)[0])
+                harmless = out.both(harmless, out.either(out.compare("ne", divisor, -1), dividend))
+            copy.args[1] = out.select(harmless, divisor, integer(copy.type, 1))
+        out.add(copy)
+        return out.add(Value("freeze", copy.type, [copy])) if _may_be_poison(copy) else copy
+
+
+def _may_be_poison(value: Value) -> bool:
+    return value.op in ("shl", "lshr", "ashr") and value.args[1].op != "int"
+
+
+def _computable_at_entry(flow: Flow) -> set[Value]:
+    """Integers and pointers that depend only on the inputs, and on the very first loads."""
+    early: set[Value] = set()
+    depth: dict[Value, int] = {}
+    untouched = True
+    for block in flow.order:
+        for value in block.body:
+            is_first_load = untouched and value.op == "load" and not value.is_ordered
+            untouched = untouched and (value.is_pure or is_first_load)
+            if not (is_first_load or value.is_pure) or value.type[0] not in "ip":
+                continue
+            if all((a.is_leaf and a.type[0] in "ip") or a in early for a in value.args):
+                depth[value] = 1 + max((depth.get(arg, 0) for arg in value.args), default=0)
+                if depth[value] < 40:
+                    early.add(value)
+    return early

@@ -1,0 +1,172 @@
+"""Writes the code of a gang, from linearised code for one work-item."""
+
+from collections.abc import Callable
+
+from lanewise.compiler import primitives
+from lanewise.compiler.ir.core import ANY, UNLIKELY, Block, Function, Value
+from lanewise.compiler.ir.printer import spell, spell_terminator
+from lanewise.compiler.ir.types import bit_width, is_integer
+from lanewise.compiler.passes.accesses import Memory, find_packs
+from lanewise.compiler.passes.forms import Forms
+from lanewise.compiler.passes.gang import EXACT, ORIGIN, Copy
+from lanewise.compiler.passes.lane_by_lane import LaneByLane
+from lanewise.compiler.passes.shapes import Shapes
+from lanewise.compiler.passes.wide_memory import WideAccess, pack_shape
+from lanewise.compiler.passes.writer import Writer
+
+SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'
+
+
+def widen(
+    function: Function, shapes: Shapes, memory: Memory, out: Writer, inputs: dict[Value, str]
+) -> Forms:
+    """Continue `out` with the gang's code. `inputs` spells those that differ from their names."""
+    widener = _Widener(function, shapes, memory, out)
+    widener.forms.scalars.update({(value, ORIGIN): name for value, name in inputs.items()})
+    widener.run()
+    return widener.forms
+
+
+class _Widener:
+    def __init__(self, function: Function, shapes: Shapes, memory: Memory, out: Writer) -> None:
+        self.function, self.shapes, self.memory, self.out = function, shapes, memory, out
+        self.forms = Forms(out, shapes)
+        self.used = {arg for value in function.values() for arg in value.args}
+        self.labels = {block: out.fresh() for block in function.blocks}
+        self.last_labels: dict[Block, str] = {}
+        self.phis: list[tuple[Value, Block, Copy, bool, str, list[str]]] = []
+
+    def run(self) -> None:
+        out, after = self.out, self.out.fresh()
+        out.do(f"br label {self.labels[self.function.blocks[0]]}")
+        for block in self.function.blocks:
+            out.start(self.labels[block])
+            self.block(block)
+            self.last_labels[block] = out.label
+            end = block.terminator
+            args = [self.forms.first(arg, ORIGIN) for arg in end.args]
+            text = spell_terminator(end, args, [self.labels[target] for target in end.blocks])
+            hint = f", {SELDOM}" if end.flags == UNLIKELY else ""
+            out.do(f"br label {after}" if end.op == "ret" else text + hint)
+        out.start(after)
+        self.complete_phis()
+
+    def block(self, block: Block) -> None:
+        forms, out = self.forms, self.out
+        phis = list(block.phis())
+        if phis:
+            place = out.bookmark()
+            for value in phis:
+                self.name_phi(value, block, place)
+            forms.places.update(dict.fromkeys(phis, out.bookmark()))
+        packs = find_packs(block, self.shapes, self.memory)
+        for value in block.body[len(phis) : -1]:
+            if value.is_pure:
+                self.compute(value)
+            elif value.op in ("load", "store") and not value.is_ordered:
+                for pack in packs.get(value, ()):
+                    shape = pack_shape(pack, forms)
+                    for copy in forms.copies(shape):
+                        WideAccess(pack, copy, shape, forms, self.memory).perform()
+            elif value.op == "fence":
+                out.do(spell(value, [], ""))
+            elif value.detail == ANY:
+                forms.scalars[value, ORIGIN] = forms.any(value.args[0])
+            elif value.detail in primitives.CROSS_LANE:
+                self.cross_lanes(value)
+            else:
+                LaneByLane(value, value in self.used, forms, self.memory).perform()
+            if value.type != "void":
+                forms.places[value] = out.bookmark()
+
+    def name_phi(self, value: Value, block: Block, place: list[str]) -> None:
+        forms, shape = self.forms, self.shapes.of(value)
+        lane = shape.strides[0]
+        for copy in forms.computed_copies(shape) if lane is not None else ():
+            name = forms.scalars[value, copy] = self.out.fresh()
+            self.phis.append((value, block, copy, False, name, place))
+        for copy in forms.copies(shape) if lane is None or (lane and shape.bits != EXACT) else ():
+            name = forms.vectors[value, copy] = self.out.fresh()
+            self.phis.append((value, block, copy, True, name, place))
+
+    def complete_phis(self) -> None:
+        forms = self.forms
+        for value, block, copy, is_vector, name, place in self.phis:
+            form = forms.vector if is_vector else forms.first
+            edges = [
+                f"[ {form(arg, copy)}, {self.last_labels[source]} ]"
+                for arg, source in zip(value.args, value.blocks, strict=True)
+                for _ in range(source.successors.count(block))
+            ]
+            type_ = forms.wide(value.type) if is_vector else value.type
+            place.append(f"  {name} = phi {type_} {', '.join(edges)}")
+
+    def compute(self, value: Value) -> None:
+        forms, out, shape = self.forms, self.out, self.shapes.of(value)
+        if shape.strides[0] is None:
+            compute: Callable[[Value, Copy], str] = forms.compute_vector
+            compute = self.divide if value.may_trap else compute
+            for copy in forms.copies(shape):
+                forms.vectors[value, copy] = compute(value, copy)
+            return
+        # An idle lane 0 may overflow where no work-item does.
+        flags = "" if value.mask and not shape.is_uniform and value.type[0] in "ip" else value.flags
+        for copy in forms.computed_copies(shape):
+            args = [forms.first(arg, copy) for arg in value.args]
+            if (
+                value.may_trap
+                and not shape.is_affine
+                and (live := forms.is_live(value, copy, shape))
+            ):
+                args[1] = out.value(f"select i1 {live}, {value.type} {args[1]}, {value.type} 1")
+            forms.scalars[value, copy] = out.value(spell(value, args, flags))
+
+    def divide(self, value: Value, copy: Copy) -> str:
+        """No CPU divides integers in vectors, but a wide enough float gives the exact quotient."""
+        forms, out, type_ = self.forms, self.out, self.forms.wide(value.type)
+        top, bottom = (forms.vector(arg, copy) for arg in value.args)
+        if bit_width(value.type) > 32:
+            if mask := forms.mask(value, copy, self.shapes.of(value)):
+                one = f"{type_} splat ({value.type} 1)"
+                bottom = out.value(f"select {forms.wide('i1')} {mask}, {type_} {bottom}, {one}")
+            return out.value(spell(value, [top, bottom], "", forms.wide))
+        sign, real = value.op[0], forms.wide("float" if bit_width(value.type) <= 16 else "double")
+        reals = [out.value(f"{sign}itofp {type_} {side} to {real}") for side in (top, bottom)]
+        quotient = out.value(f"fdiv {real} {reals[0]}, {reals[1]}")
+        quotient = out.value(f"fpto{sign}i {real} {quotient} to {type_}")
+        if value.op.endswith("div"):
+            return quotient
+        return out.value(f"sub {type_} {top}, {out.value(f'mul {type_} {quotient}, {bottom}')}")
+
+    def cross_lanes(self, value: Value) -> None:
+        """The gang is one sub-group, so its barrier is already met."""
+        forms, out, lanes = self.forms, self.out, self.forms.lanes
+        if value.detail == primitives.SUB_GROUP_BARRIER:
+            return
+        assert is_integer(value.type) and forms.gang.items == lanes
+        source = f"{forms.wide(value.args[0].type)} {forms.vector(value.args[0], ORIGIN)}"
+        if value.detail == primitives.BALLOT:
+            votes, flags = out.value(f"icmp ne {source}, zeroinitializer"), forms.wide("i1")
+            if mask := forms.mask(value, ORIGIN, self.shapes.varying):
+                votes = out.value(
+                    f"select {flags} {mask}, {flags} {votes}, {flags} zeroinitializer"
+                )
+            forms.scalars[value, ORIGIN] = out.value(f"zext i{lanes} {forms.bits(votes)} to i64")
+            return
+        if forms.is_scalar(value.args[0]):
+            forms.scalars[value, ORIGIN] = forms.first(value.args[0], ORIGIN)
+            return
+        type_, indices = forms.wide(value.type), forms.wide("i32")
+        source = f"{type_} {out.value(f'freeze {source}')}"
+        if forms.is_scalar(value.args[1]):
+            lane = out.value(f"and i32 {forms.first(value.args[1], ORIGIN)}, {lanes - 1}")
+            forms.scalars[value, ORIGIN] = out.value(f"extractelement {source}, i32 {lane}")
+            return
+        # Back ends know this chain as a variable permutation.
+        picks = out.value(f"freeze {indices} {forms.vector(value.args[1], ORIGIN)}")
+        picks, result = out.value(f"and {indices} {picks}, splat (i32 {lanes - 1})"), "poison"
+        for position in range(lanes):
+            lane = out.value(f"extractelement {indices} {picks}, i64 {position}")
+            item = f"{value.type} {out.value(f'extractelement {source}, i32 {lane}')}"
+            result = out.value(f"insertelement {type_} {result}, {item}, i64 {position}")
+        forms.vectors[value, ORIGIN] = result

@@ -1,0 +1,77 @@
+"""Collects the text of one LLVM function."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+def vector_of(count: int, type_: str) -> str:
+    return f"<{count} x {type_}>"
+
+
+def vector_constant(type_: str, items: Sequence[object]) -> str:
+    return f"<{', '.join(f'{type_} {item}' for item in items)}>"
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.entry: list[str] = ["entry:"]  # For allocas.
+        self.lines: list[str] = []
+        self.label = "%entry"
+        self._chunks = [self.entry, self.lines]
+        self._count = 0
+
+    def text(self) -> str:
+        return "\n".join(line for chunk in self._chunks for line in chunk)
+
+    def fresh(self) -> str:
+        self._count += 1
+        return f"%t{self._count}"
+
+    def value(self, instruction: str) -> str:
+        self._count += 1
+        name = f"%t{self._count}"
+        self.lines.append(f"  {name} = {instruction}")
+        return name
+
+    def do(self, instruction: str) -> None:
+        self.lines.append("  " + instruction)
+
+    def stack(self, type_: str, alignment: int = 64) -> str:
+        name = self.fresh()
+        self.entry.append(f"  {name} = alloca {type_}, align {alignment}")
+        return name
+
+    def start(self, label: str) -> None:
+        self.label = label
+        self.lines.append(label[1:] + ":")
+
+    def enter(self, label: str) -> None:
+        self.do(f"br label {label}")
+        self.start(label)
+
+    def bookmark(self) -> list[str]:
+        """A place where lines can still be added later, with `at`."""
+        place, self.lines = self.lines, []
+        self._chunks.append(self.lines)
+        return place
+
+    @contextmanager
+    def at(self, place: list[str]) -> Iterator[None]:
+        current, self.lines = self.lines, place
+        yield
+        self.lines = current
+
+    @contextmanager
+    def only_if(self, condition: str | None) -> Iterator[None]:
+        if condition is None:
+            yield
+            return
+        inside, after = self.fresh(), self.fresh()
+        self.do(f"br i1 {condition}, label {inside}, label {after}")
+        self.start(inside)
+        yield
+        self.enter(after)
+
+    def shuffle(self, type_: str, first: str, second: str, picks: Sequence[int | str]) -> str:
+        order = f"<{len(picks)} x i32> {vector_constant('i32', picks)}"
+        return self.value(f"shufflevector {type_} {first}, {type_} {second}, {order}")
