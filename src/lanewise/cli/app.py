@@ -7,6 +7,7 @@ import typer
 from lanewise import __version__
 from lanewise.cli.demo import demo
 from lanewise.cli.devices import devices
+from lanewise.cli.explain import explain
 from lanewise.cli.register import register, unregister
 from lanewise.cli.run import run
 
@@ -14,6 +15,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(demo)
 app.command()(devices)
 app.command(context_settings={"allow_interspersed_args": False})(run)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(explain)
 app.command()(register)
 app.command()(unregister)
 
