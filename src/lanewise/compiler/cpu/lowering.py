@@ -18,6 +18,7 @@ from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.scalarise import scalarise
 from lanewise.compiler.passes.shapes import Shapes
 
+_ACTIONS = (primitives.BARRIER, *primitives.CROSS_LANE)
 _SMALL_FRAME = 1 << 18  # The frames of a whole group then stay under 2 GiB.
 
 
@@ -54,10 +55,9 @@ class Lowering:
                 name = f'%"argument {address[1]} {value.type}"'
                 replacements[value] = kernel.input(value.type, name)
                 self.arguments[replacements[value]] = address[1]
-            elif value.op == "call" and value.detail.startswith(primitives.PREFIX):
-                if value.detail not in (primitives.BARRIER, *primitives.CROSS_LANE):
-                    name = value.detail.removeprefix(primitives.PREFIX)
-                    replacements[value] = known.get(name) or kernel.input(value.type, "%" + name)
+            elif value.detail.startswith(primitives.PREFIX) and value.detail not in _ACTIONS:
+                name = value.detail.removeprefix(primitives.PREFIX)
+                replacements[value] = known.get(name) or kernel.input(value.type, "%" + name)
         for each in function.blocks:
             each.body = [value for value in each.body if value not in replacements]
         function.blocks[0].body[:0] = out.body

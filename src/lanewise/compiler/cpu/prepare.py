@@ -25,7 +25,8 @@ _VARIABLE = re.compile(
 _INLINING_HINT = re.compile(r"\n(attributes #\d+ = \{)")
 _COMDAT = re.compile(r"\n\$.* = comdat .*|,? comdat(?:\([^)]*\))?(?=[ ,\n])")
 _SYNCHRONISES = re.compile(
-    r"@__lw_(?:sub_group_)?barrier|\n  (?:%\S+ = )?(?:fence|atomicrmw|cmpxchg|\w+ (?:atomic|volatile)) "
+    r"@__lw_(?:sub_group_)?barrier"
+    r"|\n  (?:%\S+ = )?(?:fence|atomicrmw|cmpxchg|\w+ (?:atomic|volatile)) "
 )
 _ASSUMED_SIZE_LIMIT = 2**62
 

@@ -97,7 +97,7 @@ def repair(function: Function, definitions: dict[Value, dict[Block, Value]]) -> 
         found.update(dict.fromkeys(passed, found[block]))
         return found[block]
 
-    for user, block in [(value, block) for block in function.blocks for value in block.body]:
+    for user, block in [(value, each) for each in function.blocks for value in each.body]:
         for position, arg in enumerate(user.args):
             if arg in known:
                 place = user.blocks[position] if user.op == "phi" else block
