@@ -12,7 +12,11 @@ of `PLATFORM_TEXTS`. Any other platform query, and any that is in error, goes on
 from lanewise import __version__
 from lanewise.shim.table import Entry, Library
 
-PLATFORM_EXTENSIONS = ("cl_khr_icd",)
+PLATFORM_EXTENSIONS = (
+    "cl_khr_icd",
+    "cl_khr_create_command_queue",
+    "cl_khr_suggested_local_work_size",
+)
 
 PLATFORM_TEXTS = {
     0x0900: "FULL_PROFILE",  # CL_PLATFORM_PROFILE
@@ -24,6 +28,8 @@ PLATFORM_TEXTS = {
 }
 
 EXTENSION_FUNCTIONS = {
+    "clCreateCommandQueueWithPropertiesKHR": "clCreateCommandQueueWithProperties",
+    "clGetKernelSuggestedLocalWorkSizeKHR": "clGetKernelSuggestedLocalWorkSize",
     "clGetKernelSubGroupInfoKHR": "clGetKernelSubGroupInfoKHR",
 }
 """What `clGetExtensionFunctionAddress` knows: each name, and the entry that serves it."""
@@ -180,7 +186,7 @@ clSetProgramSpecializationConstant       puqp            status   2.2
 clCreateBufferWithProperties             ppqqpe          pointer  3.0
 clCreateImageWithProperties              ppqpppe         pointer  3.0
 clSetContextDestructorCallback           ppp             status   3.0
-clGetKernelSuggestedLocalWorkSize        ppuppp          status   3.1
+clGetKernelSuggestedLocalWorkSize        ppuwwp          status   3.1
 """
 _ROWS = [line.split() for line in _DISPATCH.strip().splitlines()]
 

@@ -1,0 +1,218 @@
+"""Program objects and their queries. `building` compiles and links them."""
+
+from _thread import allocate_lock
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lanewise import runtime
+from lanewise.api.opencl import constants as cl
+from lanewise.api.opencl import info, pointers
+from lanewise.api.opencl.contexts import CONTEXTS, Context
+from lanewise.api.opencl.devices import DEVICES, Device, read_devices
+from lanewise.api.opencl.errors import CLError
+from lanewise.api.opencl.info import sint, text, uint, word, words
+from lanewise.api.opencl.objects import Live, Object
+from lanewise.compiler import program as compiled
+from lanewise.compiler.frontends import binary
+from lanewise.compiler.frontends.units import Unit
+
+PROGRAMS: "Live[Program]" = Live(cl.INVALID_PROGRAM, "program")
+
+Code = compiled.Program | Unit
+
+
+class Build(NamedTuple):
+    """A program's state for a device. The code is portable, so devices built together share it."""
+
+    status: int = cl.BUILD_NONE
+    options: str = ""
+    log: str = ""
+    code: Code | None = None
+    executable: runtime.Program | None = None
+
+    def binary(self) -> bytes:
+        return binary.dump(self.code) if self.code else b""
+
+    def binary_type(self) -> int:
+        if isinstance(self.code, Unit):
+            if self.code.is_library:
+                return cl.PROGRAM_BINARY_TYPE_LIBRARY
+            return cl.PROGRAM_BINARY_TYPE_COMPILED_OBJECT
+        return cl.PROGRAM_BINARY_TYPE_EXECUTABLE if self.code else cl.PROGRAM_BINARY_TYPE_NONE
+
+
+class Program(Object):
+    live = PROGRAMS
+
+    def __init__(
+        self,
+        context: Context,
+        devices: Sequence[Device],
+        source: bytes | None = None,
+        binaries: dict[Device, Code] | None = None,
+    ) -> None:
+        self.context = context
+        self.devices = tuple(devices)
+        self.source = source
+        self.binaries = binaries or {}
+        self.builds = {device: Build(code=self.binaries.get(device)) for device in devices}
+        self.kernel_count = 0
+        self.building = allocate_lock()  # Never waited for.
+        super().__init__(context)
+
+    def find_device(self, handle: int) -> Device:
+        if (device := DEVICES[handle]) not in self.builds:
+            raise CLError(cl.INVALID_DEVICE, f"the program is not for {device.info.name}")
+        return device
+
+    def executables(self) -> dict[Device, runtime.Program]:
+        """For each device that can run the program. A sub-device may use its parent's."""
+        found = {}
+        for device in self.context.devices:
+            lender: Device | None = device
+            while lender and not self.builds.get(lender, _NO_BUILD).executable:
+                lender = lender.parent
+            if lender and (executable := self.builds[lender].executable):
+                found[device] = executable
+        if not found:
+            raise CLError(cl.INVALID_PROGRAM_EXECUTABLE, "the program has not been built")
+        return found
+
+    def kernel_names(self) -> list[str]:
+        """Of the kernels that every executable has."""
+        first, *others = (executable.code for executable in self.executables().values())
+        return [
+            name
+            for name in first.kernels
+            if name not in first.initializers and all(name in code.kernels for code in others)
+        ]
+
+
+_NO_BUILD = Build()
+
+
+def clCreateProgramWithSource(context_handle: int, count: int, strings: int, lengths: int) -> int:
+    context = CONTEXTS[context_handle]
+    addresses = pointers.read_words(strings, count) if strings else ()
+    if not addresses or not all(addresses):
+        raise CLError(cl.INVALID_VALUE, "there are no source strings, or one is NULL")
+    sizes = pointers.read_words(lengths, count) if lengths else [0] * count
+    source = b"".join(
+        # Many hosts count the terminator in the length.
+        pointers.read_bytes(address, size).rstrip(b"\0") if size else pointers.read_text(address)
+        for address, size in zip(addresses, sizes, strict=True)
+    )
+    return Program(context, context.devices, source).handle
+
+
+def _read_context_devices(context: Context, count: int, address: int) -> list[Device]:
+    return [context.find_device(device.handle) for device in read_devices(count, address)]
+
+
+def clCreateProgramWithBinary(
+    context_handle: int, count: int, listed: int, lengths: int, binaries: int, statuses_out: int
+) -> int:
+    context = CONTEXTS[context_handle]
+    devices = _read_context_devices(context, count, listed)
+    if not lengths or not binaries:
+        raise CLError(cl.INVALID_VALUE, "the list of binaries or of their lengths is NULL")
+    given = zip(
+        devices,
+        pointers.read_words(binaries, count),
+        pointers.read_words(lengths, count),
+        strict=True,
+    )
+    codes, errors = {}, []
+    for index, (device, address, size) in enumerate(given):
+        status = cl.SUCCESS
+        try:
+            codes[device] = _load(address, size)
+        except CLError as error:
+            status = error.code
+            errors.append((error.code, f"binary {index}: {error.reason}"))
+        pointers.write_uint(statuses_out and statuses_out + 4 * index, status)
+    if errors:
+        raise CLError(*max(errors))  # CL_INVALID_VALUE comes before CL_INVALID_BINARY.
+    return Program(context, list(codes), binaries=codes).handle
+
+
+def _load(address: int, size: int) -> Code:
+    if not address or not size:
+        raise CLError(cl.INVALID_VALUE, "it is NULL or empty")
+    try:
+        return binary.load(pointers.read_bytes(address, size))
+    except binary.BinaryError as error:
+        raise CLError(cl.INVALID_BINARY, str(error)) from None
+
+
+def clCreateProgramWithBuiltInKernels(
+    context_handle: int, count: int, listed: int, names: bytes | None
+) -> int:
+    _read_context_devices(CONTEXTS[context_handle], count, listed)
+    raise CLError(cl.INVALID_VALUE, "no device has built-in kernels")
+
+
+def clRetainProgram(handle: int) -> None:
+    PROGRAMS[handle].retain()
+
+
+def clReleaseProgram(handle: int) -> None:
+    PROGRAMS[handle].release()
+
+
+def _scope_functions_present(program: Program) -> bool:
+    """These queries are about SPIR-V, but still need an executable."""
+    program.executables()
+    return False
+
+
+PROGRAM_INFO: info.Table = {
+    cl.PROGRAM_REFERENCE_COUNT: (uint, lambda program: program.references),
+    cl.PROGRAM_CONTEXT: (word, lambda program: program.context.handle),
+    cl.PROGRAM_NUM_DEVICES: (uint, lambda program: len(program.devices)),
+    cl.PROGRAM_DEVICES: (words, lambda program: [device.handle for device in program.devices]),
+    cl.PROGRAM_SOURCE: (bytes, lambda program: (program.source or b"") + b"\0"),
+    cl.PROGRAM_IL: (bytes, b""),
+    cl.PROGRAM_BINARY_SIZES: (
+        words,
+        lambda program: [len(build.binary()) for build in program.builds.values()],
+    ),
+    cl.PROGRAM_NUM_KERNELS: (word, lambda program: len(program.kernel_names())),
+    cl.PROGRAM_KERNEL_NAMES: (text, lambda program: ";".join(program.kernel_names())),
+    cl.PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT: (uint, _scope_functions_present),
+    cl.PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT: (uint, _scope_functions_present),
+}
+
+BUILD_INFO: info.Table = {
+    cl.PROGRAM_BUILD_STATUS: (sint, lambda build: build.status),
+    cl.PROGRAM_BUILD_OPTIONS: (text, lambda build: build.options),
+    cl.PROGRAM_BUILD_LOG: (text, lambda build: build.log),
+    cl.PROGRAM_BINARY_TYPE: (uint, Build.binary_type),
+    cl.PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: (
+        word,
+        lambda build: build.executable.code.variable_bytes if build.executable else 0,
+    ),
+}
+
+
+def clGetProgramInfo(handle: int, name: int, room: int, value_out: int, size_out: int) -> None:
+    program = PROGRAMS[handle]
+    if name != cl.PROGRAM_BINARIES:
+        return info.answer(PROGRAM_INFO, name, room, value_out, size_out, program)
+    # The one query whose value is an input: where each binary goes.
+    count = len(program.devices)
+    if value_out:
+        info.check_room(8 * count, room)
+        addresses = pointers.read_words(value_out, count)
+        for address, build in zip(addresses, program.builds.values(), strict=True):
+            if address:
+                pointers.write_bytes(address, build.binary())
+    return pointers.write_word(size_out, 8 * count)
+
+
+def clGetProgramBuildInfo(
+    handle: int, device: int, name: int, room: int, value_out: int, size_out: int
+) -> None:
+    program = PROGRAMS[handle]
+    build = program.builds[program.find_device(device)]
+    info.answer(BUILD_INFO, name, room, value_out, size_out, build)
