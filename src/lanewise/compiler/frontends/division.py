@@ -2,7 +2,8 @@
 
 import re
 
-from lanewise.compiler.frontends.text import split_list, vector_of, vector_shape
+from lanewise.compiler.frontends.text import vector_of, vector_shape
+from lanewise.compiler.ir.types import split_list
 
 _DIVISION = re.compile(r"\n  %([-\w$.]+) = ([su](?:div|rem)) (?:exact )?(i\d+|<\d+ x i\d+>) (.*)")
 

@@ -4,7 +4,7 @@ import re
 
 from lanewise.compiler import printing
 from lanewise.compiler.frontends import text
-from lanewise.compiler.frontends.layout import REAL_BITS
+from lanewise.compiler.ir.types import FLOAT_BITS, bit_width
 from lanewise.compiler.program import CompileError
 
 _CALL = re.compile(
@@ -48,7 +48,7 @@ def _lower(result: str, call: str, variables: dict[str, str]) -> str:
             size = emit(f"add i64 {size}, {length}")
             stores.append(("text", argument))
             continue
-        bits = 64 if type.startswith("ptr") else REAL_BITS.get(element) or int(element[1:])
+        bits = bit_width(element)
         for lane in range(lanes or 1):
             value = (
                 f"{element} {emit(f'extractelement {argument}, i32 {lane}')}" if lanes else argument
@@ -57,7 +57,7 @@ def _lower(result: str, call: str, variables: dict[str, str]) -> str:
             value = emit(f"{cast} {value} to i{bits}")
             if bits != 64:
                 value = emit(f"{'zext' if bits < 64 else 'trunc'} i{bits} {value} to i64")
-            tag = printing.number_tag(element in REAL_BITS, min(bits, 64), lane)
+            tag = printing.number_tag(element in FLOAT_BITS, min(bits, 64), lane)
             stores.append(("number", f"i64 {tag}, i64 {value}"))
         size = emit(f"add i64 {size}, {printing.NUMBER_BYTES * (lanes or 1)}")
     cursor = emit(f"call spir_func {_CURSOR} @__printf_begin(i64 {size})")

@@ -3,7 +3,8 @@
 import re
 
 from lanewise.compiler.frontends import text
-from lanewise.compiler.frontends.layout import Layouts, align
+from lanewise.compiler.frontends.layout import Layouts
+from lanewise.compiler.ir.types import align_up, split_list
 from lanewise.compiler.program import Kind, Parameter, Signature
 
 _LOCAL = 3
@@ -16,7 +17,7 @@ class Annotations:
 
     def __init__(self, ir: str, layouts: Layouts) -> None:
         self._layouts = layouts
-        self._nodes = dict(re.findall(r"\n!(\d+) = !\{(.*)", ir))
+        self._nodes = dict(re.findall(r"\n!(\d+) = !\{(.*)\}", ir))
         self._uniform = set(
             re.findall(r'\nattributes (#\d+) .*"uniform-work-group-size"="true"', ir)
         )
@@ -24,7 +25,7 @@ class Annotations:
     def signature(self, kernel: str, header: str) -> Signature:
         """All but what the kernel's body decides, which is left at zero."""
         attached = {
-            name: text.split_list(self._nodes[node])
+            name: split_list(self._nodes[node])
             for name, node in re.findall(r" !(\w+) !(\d+)", header)
             if node in self._nodes
         }
@@ -66,7 +67,7 @@ class Annotations:
         return Parameter(
             name=name,
             kind=kind,
-            offset=align(start, alignment),
+            offset=align_up(start, alignment),
             size=size,
             is_integer=kind == Kind.VALUE and type in _INTEGERS,
             type_name=type_name,

@@ -7,9 +7,11 @@ that starts at a line break, or that contains a quote, never matches inside a st
 import re
 from typing import NamedTuple
 
+from lanewise.compiler.ir import types
+
 SYMBOL = r'@(?:[-\w$.]+|"[^"]*")'
 symbols = re.compile(SYMBOL).findall
-_NESTING = re.compile(r'"[^"]*"|[][(){}<>,]')
+_BRACKETS = re.compile(r'"[^"]*"|[][(){}<>]')
 
 
 class Function(NamedTuple):
@@ -37,45 +39,35 @@ def variables(ir: str) -> dict[str, str]:
     return dict(re.findall(rf"\n({SYMBOL}) = (.*)", ir))
 
 
-def split_list(text: str, start: int = 0) -> list[str]:
-    """The comma-separated items from `start` up to the end or an unmatched closing bracket."""
-    items, depth, end = [], 0, len(text)
-    for match in _NESTING.finditer(text, start):
-        token = match[0]
-        if token in "([{<":
-            depth += 1
-        elif token in ")]}>":
-            depth -= 1
-            if depth < 0:
-                end = match.start()
-                break
-        elif token == "," and depth == 0:
-            items.append(text[start : match.start()].strip())
-            start = match.end()
-    last = text[start:end].strip()
-    return [*items, last] if last else items
+def enclosed(text: str, start: int) -> str:
+    """From the bracket at `start` to the one that closes it."""
+    depth = 0
+    for token in _BRACKETS.finditer(text, start):
+        depth += (token[0] in "([{<") - (token[0] in ")]}>")
+        if not depth:
+            return text[start : token.end()]
+    raise ValueError(f"a bracket is not closed in {text!r}")
 
 
 def parameters(header: str, symbol: str) -> list[str]:
     """The parameters of a definition or declaration, or the arguments of a call."""
-    return split_list(header, header.index(symbol + "(") + len(symbol) + 1)
+    return types.split_list(enclosed(header, header.index(symbol + "(") + len(symbol))[1:-1])
 
 
 def value_type(typed: str) -> str:
-    """The scalar, pointer or vector type that a parameter or argument starts with."""
-    if typed.startswith("<"):
-        return typed[: typed.index(">") + 1]
+    """The type that a parameter, operand or initialiser starts with."""
+    if typed[0] in "[{<":
+        return enclosed(typed, 0)
     if typed.startswith("ptr addrspace("):
         return typed[: typed.index(")") + 1]
-    return typed.partition(" ")[0]
+    if typed.startswith('%"'):
+        return typed[: typed.index('"', 2) + 1]
+    return typed.partition(" ")[0].rstrip(",")
 
 
 def vector_shape(type: str) -> tuple[int, str]:
     """The number of lanes, which is 0 for a scalar, and the element's type."""
-    if not type.startswith("<"):
-        return 0, type
-    lanes, _, element = type[1:-1].partition(" x ")
-    return int(lanes), element
+    return types.sequence(type) if types.is_vector(type) else (0, type)
 
 
 def vector_of(lanes: int, element: str) -> str:

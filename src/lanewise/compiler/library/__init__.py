@@ -17,6 +17,13 @@ def link(ir: str, relaxed: bool) -> str:
     return linker.link(ir, relaxed)
 
 
+def half_support() -> str:
+    """IR that defines the routines which LLVM calls where a machine cannot convert halves."""
+    from lanewise.compiler.library import linker
+
+    return "".join(map(linker.external, ("__extendhfsf2", "__truncsfhf2", "__truncdfhf2")))
+
+
 def provides(name: str) -> bool:
     """Whether some built-in function has this name, before mangling."""
     return name in _names()

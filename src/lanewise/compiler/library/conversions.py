@@ -3,8 +3,8 @@
 import re
 from itertools import product
 
-from lanewise.compiler.frontends.layout import REAL_BITS
 from lanewise.compiler.frontends.text import value_type
+from lanewise.compiler.ir.types import FLOAT_BITS, bit_width
 from lanewise.compiler.library import derive
 from lanewise.compiler.library.definition import Definition, Writer
 from lanewise.compiler.library.overloads import IR_TYPES, WIDTHS, Overload, Type
@@ -29,11 +29,11 @@ def generate(overload: Overload) -> Definition | None:
     source = overload.parameters[0].element
     code = Writer([IR_TYPES[source]])
     (value,) = code.arguments
-    if source in REAL_BITS and target in REAL_BITS:
+    if source in FLOAT_BITS and target in FLOAT_BITS:
         value = _between_reals(code, value, target, rounding)
-    elif source in REAL_BITS:
+    elif source in FLOAT_BITS:
         value = _from_real(code, value, target, saturate, rounding)
-    elif target in REAL_BITS:
+    elif target in FLOAT_BITS:
         value = _to_real(code, value, source, target, rounding)
     else:
         value = _between_integers(code, value, source, target, saturate)
@@ -45,7 +45,7 @@ def generate(overload: Overload) -> Definition | None:
 
 
 def _bits(integer: str) -> int:
-    return int(IR_TYPES[integer][1:])
+    return bit_width(IR_TYPES[integer])
 
 
 def _sign(integer: str) -> str:
@@ -101,7 +101,7 @@ def _between_reals(code: Writer, value: str, target: str, rounding: str) -> str:
     source = value_type(value)
     if source == "half" and target == "double":
         value = code.cast("fpext", value, "float")
-    if REAL_BITS[target] >= REAL_BITS[source]:
+    if FLOAT_BITS[target] >= FLOAT_BITS[source]:
         return code.cast("fpext", value, target)
     if source == "double" and target == "half":  # Few machines do this in one instruction.
         return _between_reals(code, _between_reals(code, value, "float", "odd"), target, rounding)
@@ -119,7 +119,7 @@ def _redirect(code: Writer, nearest: str, above: str, below: str, rounding: str)
     Rounding to "odd" marks inexact results, so that rounding them again gives the right answer.
     """
     type = value_type(nearest)
-    integer = f"i{REAL_BITS[type]}"
+    integer = f"i{FLOAT_BITS[type]}"
     bits = code.cast("bitcast", nearest, integer)
     negative = code.compare("slt", bits, 0)
     if rounding in ("_rtz", "odd"):

@@ -15,10 +15,10 @@ class Definition(NamedTuple):
     body: str
     attributes: str = INLINE
 
-    def text(self, symbol: str) -> str:
+    def text(self, symbol: str, linkage: str = "internal spir_func") -> str:
         parameters = ", ".join(f"{type} %v{i}" for i, type in enumerate(self.parameters))
         header = f"{self.result} {symbol}({parameters}) {self.attributes}"
-        return f"define internal spir_func {header} {{\n{self.body}\n}}\n"
+        return f"define {linkage} {header} {{\n{self.body}\n}}\n"
 
 
 class Writer:

@@ -38,6 +38,13 @@ def link(ir: str, relaxed: bool) -> str:
     return "\n".join([ir, *added])
 
 
+def external(name: str) -> str:
+    """The definition of a function that uses no other, for callers with C's convention."""
+    definition = _entry(name)
+    assert isinstance(definition, Definition)
+    return definition._replace(attributes="nounwind").text(f"@{name}", linkage="")
+
+
 def _choose(overload: Overload, relaxed: bool) -> Definition | None:
     looser = _resolve(overload._replace(name=f"__relaxed_{overload.name}")) if relaxed else None
     return looser or _resolve(overload)

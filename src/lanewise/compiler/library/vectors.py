@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import reduce
 from itertools import product
 
-from lanewise.compiler.frontends.layout import REAL_BITS
 from lanewise.compiler.frontends.text import vector_of
+from lanewise.compiler.ir.types import stored_bytes
 from lanewise.compiler.library.conversions import ROUNDINGS
 from lanewise.compiler.library.definition import Definition, Writer
 from lanewise.compiler.library.overloads import IR_TYPES, WIDTHS, Overload, Type
@@ -32,7 +32,7 @@ def generate(overload: Overload) -> Definition | None:
 
 
 def _size(element: str) -> int:
-    return (REAL_BITS.get(element) or int(IR_TYPES[element][1:])) // 8
+    return stored_bytes(IR_TYPES[element])
 
 
 def _access(code: Writer, overload: Overload, name: re.Match[str]) -> str:

@@ -28,6 +28,7 @@ _ARGUMENTS = (
 )
 _USER_ARGUMENTS = (
     *("-cl-kernel-arg-info", "-H"),
+    "-funroll-loops",  # Or every loop would be marked as one that must not be unrolled.
     *("-debug-info-kind=line-tables-only", "-gno-column-info"),  # Columns would double the text.
 )
 _FIRST_LINE = b'#line 1 "<source>"\n'

@@ -15,7 +15,8 @@
 
 #define BUILTIN __attribute__((overloadable))
 #define HELPER static inline __attribute__((overloadable, always_inline))
-// Stays a scalar call, made only by the lanes that reach it. It must use no primitive.
+// Stays a scalar call, made only by the lanes that reach it. It must use no primitive, and its
+// parameters and result must be scalars of at least 32 bits.
 #define COLD static __attribute__((noinline))
 
 #define PRIMITIVE __attribute__((const))
