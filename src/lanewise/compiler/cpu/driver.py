@@ -128,7 +128,7 @@ class Driver:
             place, end = ["0", "0", depth], self.sizes[gang.along]
             place[gang.down] = row
             if choice.limit:
-                function, count = choice.limit.count(choice.region.function)
+                function, count = choice.limit.counter(choice.region.function)
                 names = self._names(place, gang, olds)
                 end = self._least(end, evaluate(self.kernel, function, count, out, names))
             with self._loop("0", end, gang.reach(gang.along)) as place[gang.along]:

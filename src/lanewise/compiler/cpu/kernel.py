@@ -4,7 +4,7 @@ from lanewise.compiler import primitives
 from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.compiler.cpu.prepare import ARGUMENTS, KERNEL, id_limit, pointer_name, primitive_range
 from lanewise.compiler.facts import Facts
-from lanewise.compiler.ir.core import Function, Value, named_input
+from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
 from lanewise.compiler.ir.edit import substitute
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.reader import Reader
@@ -39,7 +39,7 @@ class Kernel:
         self.signature, self.facts = signature, facts
         self.inputs = {value.detail: value for value in (*GLOBAL_IDS, SCRATCH)}
         self.inputs |= {v.detail: v for v in reader.values.values() if v.op == "input"}
-        self.memory = Memory(facts.span_bits)
+        self.memory = Memory(facts.span_bits, facts.hot)
         self.local_offsets: dict[Value, int] = {}
         self.local_bytes = 0
         self._place_local_variables(reader, local_variables)
@@ -57,14 +57,30 @@ class Kernel:
         whole_rows = local and (local[0] % SUB_GROUP_SIZE == 0 or local[1] * local[2] == 1)
         self.is_flat = self.has_sub_groups and not whole_rows
         used = {arg for value in values for arg in value.args}
-        self.is_tiled = not (
+        self.cooperates = (
             self.has_barriers
             or self.has_sub_groups
             or self.waiting_line is not None
-            or any(name[:-2] in _GROUPING or name == "group_scratch" for name in self.primitives)
+            or "group_scratch" in self.primitives
             or not used.isdisjoint(self.memory.unshared)
         )
+        self.is_tiled = not self.cooperates and not any(
+            name[:-2] in _GROUPING for name in self.primitives
+        )
         self.unaliased = self._find_unaliased(values)
+
+    def splits_global_ids(self) -> bool:
+        """Whether it takes a global id apart, as in `id % 16`."""
+        ids: set[Value] = set()
+        for value in self.function.values():
+            if value.detail.startswith(primitives.PREFIX + "global_id"):
+                ids.add(value)
+            elif value.args and value.args[0] in ids:
+                if value.op in ("and", "lshr", "ashr", *DIVISIONS):
+                    return True
+                if value.op in ("trunc", "zext", "sext", "shl", "mul"):
+                    ids.add(value)
+        return False
 
     def input(self, type_: str, name: str) -> Value:
         return self.inputs.setdefault(name, named_input(type_, name))
@@ -93,7 +109,7 @@ class Kernel:
         return found | {RANK: (0, lanes - 1), PHASE: (0, lanes - 1)}
 
     def _place_local_variables(self, reader: Reader, symbols: list[str]) -> None:
-        replacements = {}
+        replacements: dict[Value, Value] = {}
         for symbol in symbols:
             if variable := reader.constants.get(("ptr", symbol)):
                 size, alignment = reader.variable_layout(symbol)
@@ -145,14 +161,14 @@ def _find_wait(flow: Flow) -> int | None:
         inside = [value for block in loop.blocks for value in block.body]
         if not any(value.is_ordered for value in inside):
             continue
-        members, seen = set(inside), set()
+        unseen = set(inside)
         pending = [block.terminator for block in loop.blocks]
         while pending:
             value = pending.pop()
             if value.is_ordered:
                 return value.line
-            new = members.intersection(value.args) - seen
-            seen |= new
+            new = unseen.intersection(value.args)
+            unseen -= new
             pending += new
     return None
 

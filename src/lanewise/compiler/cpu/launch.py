@@ -6,7 +6,7 @@ from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.cpu.prepare import ARGUMENTS, pointer_name
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.types import align_up
-from lanewise.compiler.passes.wide_memory import SPARE, SPARE_BYTES
+from lanewise.compiler.passes.wide_access import SPARE, SPARE_BYTES
 from lanewise.compiler.passes.writer import Writer
 from lanewise.compiler.program import Kind
 
@@ -117,10 +117,10 @@ class Launch:
             address = out.value(f"getelementptr i8, ptr %launch, i64 {LAUNCH_HEADER.size + offset}")
             out.do(f"{value.detail} = load {value.type}, ptr {address}, align 1")
         if kernel.inputs[ARGUMENTS] in self.used:
-            size = kernel.signature.block_size
-            out.entry.append(f"  {ARGUMENTS} = alloca [{size} x i8], align 128")
+            length = kernel.signature.block_size
+            out.entry.append(f"  {ARGUMENTS} = alloca [{length} x i8], align 128")
             block = out.value(f"getelementptr i8, ptr %launch, i64 {LAUNCH_HEADER.size}")
-            out.do(f"call void @llvm.memcpy(ptr {ARGUMENTS}, ptr {block}, i64 {size}, i1 false)")
+            out.do(f"call void @llvm.memcpy(ptr {ARGUMENTS}, ptr {block}, i64 {length}, i1 false)")
 
 
 def round_up(out: Writer, number: str, power_of_two: int) -> str:

@@ -3,7 +3,7 @@
 import re
 from contextlib import closing
 
-from lanewise.compiler import backend
+from lanewise.compiler import backend, library
 from lanewise.compiler.cpu.code import CpuCode, CpuTarget
 from lanewise.compiler.cpu.driver import Driver
 from lanewise.compiler.cpu.kernel import Kernel
@@ -18,6 +18,7 @@ from lanewise.compiler.program import Program
 
 _UNROLL_BEFORE_WIDENING = 600
 _METADATA = re.compile(r'\n!.*|("[^"]*")|,? ![\w.]+ !\d+')
+_HALF = re.compile(r"\bhalf\b").search
 _STACK_FOR_EACH_VALUE = 64
 _STACK_FOR_CALLS = 16384
 
@@ -26,8 +27,21 @@ def plan_kernel(
     program: Program, name: str, facts: Facts, target: CpuTarget, dump: Dump
 ) -> tuple[Plan, str]:
     """How a kernel will run, and the rest of its module: constants and the functions it calls."""
-    machine = machine_of(target)
-    text, local_variables = prepare(program, name, facts, machine.has_fma)
+    kernel, rest = _read_kernel(program, name, facts, target, dump, from_global_ids=False)
+    is_plain_grid = facts.hot and facts.no_offset and facts.local_size
+    if is_plain_grid and not kernel.cooperates and not kernel.is_tiled:
+        # Groups can still merge if their ids serve only to rebuild the global ones.
+        merged, its_rest = _read_kernel(program, name, facts, target, dump, from_global_ids=True)
+        if merged.is_tiled and not merged.splits_global_ids():
+            kernel, rest = merged, its_rest
+    return make_plan(kernel, machine_of(target), dump), rest
+
+
+def _read_kernel(
+    program: Program, name: str, facts: Facts, target: CpuTarget, dump: Dump, from_global_ids: bool
+) -> tuple[Kernel, str]:
+    has_fma = machine_of(target).has_fma
+    text, local_variables = prepare(program, name, facts, has_fma, from_global_ids=from_global_ids)
     dump.after("prepare", lambda: text)
     with closing(_module(text, target, keeps_narrow=True)) as module:
         module.run("always_inliner", "global_dead_code_eliminate")
@@ -39,7 +53,7 @@ def plan_kernel(
     dump.after("read", kernel.function)
     start, end = find_function(text, KERNEL)
     rest = re.sub(r"\ntarget .*", "", _METADATA.sub(r"\1", text[:start] + text[end:]))
-    return make_plan(kernel, machine, dump), rest
+    return kernel, rest
 
 
 def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget) -> CpuCode:
@@ -49,6 +63,8 @@ def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget)
     tuning = f' "tune-cpu"="{target.cpu}"' if target.cpu else ""
     text = driver.write(f'nounwind "no-builtins" "prefer-vector-width"="512"{tuning}')
     dump.after("driver", lambda: text)
+    if _HALF(text) or _HALF(rest):
+        rest += library.half_support()
     with closing(_module(rest + text, target, keeps_narrow=False)) as module:
         if not facts.hot:
             module.run("sroa", "instruction_combine", "simplify_cfg")

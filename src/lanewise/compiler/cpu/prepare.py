@@ -38,11 +38,18 @@ def id_limit(facts: Facts, dimension: int) -> int:
     return SMALL_ID_LIMIT if facts.small_ids else _ASSUMED_SIZE_LIMIT
 
 
-def prepare(program: Program, name: str, facts: Facts, has_fma: bool) -> tuple[str, list[str]]:
-    """The module without a target, and the symbols of the local variables in it."""
+def prepare(
+    program: Program, name: str, facts: Facts, has_fma: bool, *, from_global_ids: bool = False
+) -> tuple[str, list[str]]:
+    """The module without a target, and the symbols of the local variables in it.
+
+    With `from_global_ids`, which needs a known local size and no offset, local and group ids are
+    computed from global ones.
+    """
     ir, symbol, header = _extract(program.ir, name)
     ir, local_variables = _export_variables(ir, "available_externally")
     ir = _flatten(library.link(ir, program.relaxed))
+    ir = _derive_ids(ir, facts) if from_global_ids else ir
     ir = _PRIMITIVE.sub(lambda found: _define_primitive(found, facts), ir)
     # Left as it is, fmuladd would fold one way with constants and run another.
     ir = re.sub(r"\ndeclare .* @llvm\.fmuladd\..*", "", ir)
@@ -128,6 +135,20 @@ def _split_fmuladd(ir: str) -> str:
             f"  ret {type_} %s\n}}"
         )
     return ir.replace(" @llvm.fmuladd.", " @lw.mad.")
+
+
+def _derive_ids(ir: str, facts: Facts) -> str:
+    assert facts.local_size and facts.no_offset
+    for dimension, size in enumerate(facts.local_size):
+        source = f"i64 {primitives.PREFIX}global_id_{dimension}()"
+        if f"\ndeclare {source}" not in ir:
+            ir += f"\ndeclare {source} nounwind speculatable willreturn memory(none)"
+        for name, op in (("local_id", "urem"), ("group_id", "udiv")):
+            head = f"i64 {primitives.PREFIX}{name}_{dimension}()"
+            body = f"%id = call {source}\n  %part = {op} i64 %id, {size}\n  ret i64 %part"
+            definition = f"\ndefine internal {head} alwaysinline {{\n  {body}\n}}"
+            ir = re.sub(rf"\ndeclare {re.escape(head)}.*", definition, ir)
+    return ir
 
 
 def _define_primitive(declaration: re.Match[str], facts: Facts) -> str:

@@ -3,13 +3,16 @@
 from enum import Enum
 from typing import NamedTuple
 
-from lanewise.compiler.ir.core import Block, Value
+from lanewise.compiler.ir.core import DIVISIONS, Block, Value
 from lanewise.compiler.ir.types import stored_bytes
 from lanewise.compiler.passes.gang import EXACT, Stride
 from lanewise.compiler.passes.shapes import Shapes
 
 Terms = frozenset[tuple[object, int]]  # The variable part of an address: values and their factors.
 
+_GENTLE = frozenset(("add", "sub", "and", "or", "xor", "lshr", "ashr", "sext", "zext", "trunc"))
+_GENTLE |= {"select", "smin", "smax", "umin", "umax", "abs", *DIVISIONS}
+_WIDEST_PERMUTATION = 64  # Bytes.
 _MOST_FIELDS = 16
 _MOST_OPEN_CLUSTERS = 64
 
@@ -17,7 +20,8 @@ _MOST_OPEN_CLUSTERS = 64
 class Memory:
     """What is known of the allocations that a kernel's pointers come from, its *roots*."""
 
-    def __init__(self, span_bits: int) -> None:
+    def __init__(self, span_bits: int, is_worth_effort: bool) -> None:
+        self.is_worth_effort = is_worth_effort  # Longer code is welcome if it avoids a gather.
         self.span_bits = span_bits  # No allocation is as large as 2**span_bits bytes.
         self.roots: set[Value] = set()  # Pointers that were loaded may stem from any of these.
         self.separate: set[Value] = set()  # Those whose memory no other root reaches.
@@ -91,6 +95,9 @@ class Pattern(Enum):
     REVERSED = "contiguous, backwards"
     INTERLEAVED = "strided: whole vectors and shuffles"
     RECORDS = "a short vector for each lane, and shuffles"
+    COLUMNS = "transposed: a short vector for each lane serves all the gang's rows"
+    WINDOW = "one vector and a permutation, when the lanes read near each other"
+    EXCHANGED = "one vector and a permutation"
     SCATTERED = "an address for each lane"
 
 
@@ -104,13 +111,13 @@ class Pack(NamedTuple):
     members: list[tuple[int, Value]]  # Each with its field.
 
 
-def lane_stride(pointer: Value, shapes: Shapes, memory: Memory) -> Stride:
+def true_stride(pointer: Value, shapes: Shapes, memory: Memory, axis: int = 0) -> Stride:
     """Addresses inside one allocation that agree in enough low bits agree in all."""
-    (stride, _, _), bits = shapes.of(pointer)
+    stride, bits = shapes.of(pointer).strides[axis], shapes.of(pointer).bits
     if not stride or bits == EXACT:
         return stride
     root = root_of(pointer)
-    is_steady = root and shapes.of(root).strides[0] == 0
+    is_steady = root and shapes.of(root).strides[axis] == 0
     return stride if is_steady and memory.is_within(root, bits) else None
 
 
@@ -126,7 +133,7 @@ def find_packs(block: Block, shapes: Shapes, memory: Memory) -> dict[Value, list
             still_open.clear()
             continue
         pointer, size = value.args[0], stored_bytes(value.accessed_type)
-        stride = lane_stride(pointer, shapes, memory)
+        stride = true_stride(pointer, shapes, memory)
         simple = {0: Pattern.SCALAR, size: Pattern.CONTIGUOUS, -size: Pattern.REVERSED}
         if stride is not None and stride in simple:
             packs[value] = [Pack(simple[stride], value, 0, 1, [(0, value)])]
@@ -147,8 +154,58 @@ def find_packs(block: Block, shapes: Shapes, memory: Memory) -> dict[Value, list
         still_open[key].members[offset] = value
     for cluster in clusters:
         for pack in cluster.packs():
+            if pack.pattern is Pattern.SCATTERED and memory.is_worth_effort:
+                pack = _without_gather(pack, shapes, memory)
             packs.setdefault(pack.leader, []).append(pack)
     return packs
+
+
+def _without_gather(pack: Pack, shapes: Shapes, memory: Memory) -> Pack:
+    access, rows = pack.leader, shapes.gang.tall
+    pointer, size = access.args[0], stored_bytes(access.accessed_type)
+    if rows > 1 and not access.mask and true_stride(pointer, shapes, memory, axis=2) == size:
+        return Pack(Pattern.COLUMNS, access, 0, rows, [(row, access) for row in range(rows)])
+    if size * shapes.gang.lanes > _WIDEST_PERMUTATION:
+        return pack
+    if exchange_of(pointer, size, shapes):
+        return pack._replace(pattern=Pattern.EXCHANGED)
+    index = _varying_index(pointer, size, shapes)
+    if index and access.op == "load" and _slope(index, shapes) == 1:
+        return pack._replace(pattern=Pattern.WINDOW)
+    return pack
+
+
+def _varying_index(pointer: Value, size: int, shapes: Shapes) -> Value | None:
+    """The index, in elements, if it is the only part of an address that lanes differ in."""
+    found = []
+    while pointer.op == "gep":
+        found += [pointer] * (shapes.of(pointer.args[1]).strides[0] != 0)
+        pointer = pointer.args[0]
+    if len(found) != 1 or found[0].number != size or shapes.of(pointer).strides[0] != 0:
+        return None
+    index = found[0].args[1]
+    return index.args[0] if index.op in ("sext", "zext") else index
+
+
+def exchange_of(pointer: Value, size: int, shapes: Shapes) -> Value | None:
+    """The `id ^ distance` that indexes a pointer."""
+    index = _varying_index(pointer, size, shapes)
+    if not index or index.op != "xor" or index.type not in ("i32", "i64"):
+        return None
+    sides = [shapes.of(arg) for arg in index.args]
+    is_exact = all(side.bits == EXACT for side in sides)
+    return index if is_exact and {side.strides[0] for side in sides} == {0, 1} else None
+
+
+def _slope(index: Value, shapes: Shapes, depth: int = 0) -> int:
+    """How much an index usually changes from lane to lane: 0, up to 1, or more."""
+    if (stride := shapes.of(index).strides[0]) is not None:
+        return min(abs(stride), 2)
+    op = index.detail[6:] if index.op == "call" else index.op
+    if depth > 6 or op not in _GENTLE:
+        return 2
+    slopes = [_slope(arg, shapes, depth + 1) for arg in index.args[op == "select" :]]
+    return max(slopes) if op in ("select", "smin", "smax", "umin", "umax") else sum(slopes)
 
 
 class _Cluster:

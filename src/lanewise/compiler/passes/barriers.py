@@ -41,16 +41,15 @@ NEXT = Cell(named_input("i32", "%next"), named_input("ptr", "%next.new"))
 
 def isolate_barriers(function: Function) -> dict[Block, Block]:
     """End a block at each barrier. Returns the block that follows each such block."""
-    cuts = {}
+    cuts: dict[Block, Block] = {}
     for block in list(function.blocks):
-        head = block
         for position in reversed(range(len(block.body))):
             if block.body[position].detail == primitives.BARRIER:
                 rest = split_block(function, block, position + 1)
-                if head in cuts:
-                    cuts[rest] = cuts.pop(head)
+                if block in cuts:
+                    cuts[rest] = cuts.pop(block)
                 Builder(block.body, block.body.pop().line).jump(rest)
-                cuts[head] = rest
+                cuts[block] = rest
     return cuts
 
 
@@ -140,7 +139,8 @@ class Cutter:
         entry = Block()
         function = Function([entry, *blocks.values()])
         copies = set(blocks.values())
-        following, writes = set(), {}
+        following: set[int] = set()
+        writes: dict[Cell, None] = {}
         for original, block in blocks.items():
             for value in block.phis():
                 kept = [i for i, source in enumerate(value.blocks) if source in copies]
@@ -218,7 +218,8 @@ class Cutter:
     def _save(self, out: Builder, value: Value, current: Value) -> list[Cell]:
         type_, root = self._stored_form(value)
         if root:
-            current = out.binary("sub", *(out.cast("ptrtoint", p, type_) for p in (current, root)))
+            address, origin = (out.cast("ptrtoint", each, type_) for each in (current, root))
+            current = out.binary("sub", address, origin)
         current = out.cast("zext", current, type_)
         if self.shapes.of(value).is_uniform:
             out.store(self._cell(value, type_).new, current, 1)

@@ -135,7 +135,11 @@ class _Estimator:
             return repeats * (cycles + self.cache_misses(leader, loop))
         vectors = pack.fields * self.registers(leader.accessed_type, self.shapes.varying)
         shuffles = 0.6 * vectors * log2(pack.fields) * len(pack.members) / pack.fields
-        if pack.pattern is Pattern.SCATTERED:
+        if pack.pattern in (Pattern.WINDOW, Pattern.EXCHANGED):
+            return repeats * (8.0 if pack.pattern is Pattern.WINDOW else 4.0)
+        if pack.pattern is Pattern.COLUMNS and not is_masked:
+            return repeats * (lanes * 1.2 + shuffles) / pack.fields
+        if pack.pattern in (Pattern.SCATTERED, Pattern.COLUMNS):
             return repeats * lanes * (machine.scatter_cycles if is_store else machine.gather_cycles)
         if pack.pattern is Pattern.RECORDS:
             return repeats * (lanes * (1.2 + is_masked) + shuffles)

@@ -100,15 +100,19 @@ class Forms:
         args = [self.vector(arg, copy) for arg in value.args]
         return self.out.value(spell(value, args, value.flags, self.wide))
 
-    def lane(self, value: Value, copy: Copy, lane: int | str) -> str:
+    def lane(
+        self, value: Value, copy: Copy, lane: int | str, given: dict[Value, str] | None = None
+    ) -> str:
         """One work-item's value. A lane that is not a constant is an i64."""
+        if given and value in given:
+            return given[value]
         (stride, _, _), bits = self.shapes.of(value)
         if stride == 0:
             return self.first(value, copy)
         if stride and bits == EXACT and isinstance(lane, int):
             return self.advance(value.type, self.first(value, copy), stride * lane)
         if value.op in ("gep", "sext", "zext"):  # Scalar addressing does these for nothing.
-            args = [self.lane(arg, copy, lane) for arg in value.args]
+            args = [self.lane(arg, copy, lane, given) for arg in value.args]
             return self.out.value(spell(value, args, ""))
         vector = f"{self.wide(value.type)} {self.vector(value, copy)}"
         return self.out.value(f"extractelement {vector}, i64 {lane}")
@@ -130,6 +134,11 @@ class Forms:
 
     def bits(self, mask: str) -> str:
         return self.out.value(f"bitcast {self.wide('i1')} {mask} to i{self.lanes}")
+
+    def first_set(self, bits: str) -> str:
+        type_ = f"i{self.lanes}"
+        lane = self.out.value(f"call {type_} @llvm.cttz({type_} {bits}, i1 false)")
+        return lane if type_ == "i64" else self.out.value(f"zext {type_} {lane} to i64")
 
     def _may_idle(self, user: Value, shape: Shape) -> bool:
         """Code runs only if some work-item needs it, but that may be one in another copy."""

@@ -106,9 +106,7 @@ class LaneByLane:
         more = out.value(f"icmp ne {bits} {left}, 0")
         out.do(f"br i1 {more}, label {body}, label {after}")
         out.start(body)
-        index = out.value(f"call {bits} @llvm.cttz({bits} {left}, i1 true)")
-        index = out.value(f"zext {bits} {index} to i64") if forms.lanes < 64 else index
-        updated = self._one_lane(copy, index, results)
+        updated = self._one_lane(copy, forms.first_set(left), results)
         rest = out.value(f"and {bits} {left}, {out.value(f'add {bits} {left}, -1')}")
         out.do(f"br label {test}")
         with out.at(phis):

@@ -122,7 +122,12 @@ class _Emitter:
 
     def guarded(self, condition: Value, child: Block, mask: Value) -> None:
         branch = Value("br", "void", [condition], flags=UNLIKELY if is_cold(child) else "")
-        self.fork(branch, [child, None], lambda arm: arm and self.subtree(arm, mask))
+
+        def take(arm: Block | None) -> None:
+            if arm:
+                self.subtree(arm, mask)
+
+        self.fork(branch, [child, None], take)
         for value in self.phis[child]:
             self.variables.pop((child, value), None)
 
@@ -226,7 +231,7 @@ class _Emitter:
                 node = self.target_node(header, target)
                 self.variables[node] = carry(node, "i1", self.variables.get(node))
                 for value in self.phis[target]:
-                    key = node, value
+                    key: Key = node, value
                     self.variables[key] = carry(key, value.type, self.variables.get(key))
         self.descend(self.straight(header, mask), mask)
         for key, value in carried.items():

@@ -19,9 +19,10 @@ class Limit(NamedTuple):
     is_inclusive: bool
     is_signed: bool
 
-    def count(self, function: Function) -> tuple[Function, Value]:
+    def counter(self, function: Function) -> tuple[Function, Value]:
         """Code that, run for the first work-item of a row, gives how many of the row take part."""
-        out, copies = Builder([]), {}
+        out = Builder([])
+        copies: dict[Value, Value] = {}
         for value in function.blocks[0].body[:-1]:
             copies[value] = out.add(value.like(value.type, [copies.get(a, a) for a in value.args]))
         # Wide enough that nothing below can wrap.

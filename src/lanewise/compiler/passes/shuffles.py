@@ -38,6 +38,17 @@ class Shuffler:
             for half in (zipped[:lanes], zipped[lanes:])
         ]
 
+    def permute(self, vector: str, picks: str) -> str:
+        """By indices known only at run time. Back ends turn this chain into one instruction."""
+        out, indices, result = self.out, vector_of(self.lanes, "i32"), "poison"
+        picks = out.value(f"freeze {indices} {picks}")
+        picks = out.value(f"and {indices} {picks}, splat (i32 {self.lanes - 1})")
+        for position in range(self.lanes):
+            lane = out.value(f"extractelement {indices} {picks}, i64 {position}")
+            item = f"{self.element} {out.value(f'extractelement {self.type} {vector}, i32 {lane}')}"
+            result = out.value(f"insertelement {self.type} {result}, {item}, i64 {position}")
+        return result
+
     def join(self, parts: list[str], length: int) -> tuple[str, str]:
         """Vectors of `length` elements end to end, padded to a power of two of them; its type."""
         while len(parts) > 1:

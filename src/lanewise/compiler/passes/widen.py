@@ -11,7 +11,8 @@ from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import EXACT, ORIGIN, Copy
 from lanewise.compiler.passes.lane_by_lane import LaneByLane
 from lanewise.compiler.passes.shapes import Shapes
-from lanewise.compiler.passes.wide_memory import WideAccess, pack_shape
+from lanewise.compiler.passes.shuffles import Shuffler
+from lanewise.compiler.passes.wide_memory import perform
 from lanewise.compiler.passes.writer import Writer
 
 SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'
@@ -65,9 +66,7 @@ class _Widener:
                 self.compute(value)
             elif value.op in ("load", "store") and not value.is_ordered:
                 for pack in packs.get(value, ()):
-                    shape = pack_shape(pack, forms)
-                    for copy in forms.copies(shape):
-                        WideAccess(pack, copy, shape, forms, self.memory).perform()
+                    perform(pack, forms, self.memory)
             elif value.op == "fence":
                 out.do(spell(value, [], ""))
             elif value.detail == ANY:
@@ -156,17 +155,11 @@ class _Widener:
         if forms.is_scalar(value.args[0]):
             forms.scalars[value, ORIGIN] = forms.first(value.args[0], ORIGIN)
             return
-        type_, indices = forms.wide(value.type), forms.wide("i32")
-        source = f"{type_} {out.value(f'freeze {source}')}"
+        frozen = out.value(f"freeze {source}")
         if forms.is_scalar(value.args[1]):
             lane = out.value(f"and i32 {forms.first(value.args[1], ORIGIN)}, {lanes - 1}")
-            forms.scalars[value, ORIGIN] = out.value(f"extractelement {source}, i32 {lane}")
-            return
-        # Back ends know this chain as a variable permutation.
-        picks = out.value(f"freeze {indices} {forms.vector(value.args[1], ORIGIN)}")
-        picks, result = out.value(f"and {indices} {picks}, splat (i32 {lanes - 1})"), "poison"
-        for position in range(lanes):
-            lane = out.value(f"extractelement {indices} {picks}, i64 {position}")
-            item = f"{value.type} {out.value(f'extractelement {source}, i32 {lane}')}"
-            result = out.value(f"insertelement {type_} {result}, {item}, i64 {position}")
-        forms.vectors[value, ORIGIN] = result
+            item = f"extractelement {forms.wide(value.type)} {frozen}, i32 {lane}"
+            forms.scalars[value, ORIGIN] = out.value(item)
+        else:
+            picks = forms.vector(value.args[1], ORIGIN)
+            forms.vectors[value, ORIGIN] = Shuffler(out, lanes, value.type).permute(frozen, picks)

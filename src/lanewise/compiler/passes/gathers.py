@@ -1,0 +1,192 @@
+"""Loads and stores in which each lane has an address of its own."""
+
+from collections.abc import Callable
+from functools import reduce
+from math import gcd
+
+from lanewise.compiler.ir.printer import scaled_bytes
+from lanewise.compiler.passes.accesses import exchange_of
+from lanewise.compiler.passes.shuffles import Shuffler
+from lanewise.compiler.passes.wide_access import SPARE, WideAccess
+from lanewise.compiler.passes.writer import vector_constant, vector_of
+
+
+class Scattered(WideAccess):
+    def load(self) -> list[str]:
+        return [self.gather()]
+
+    def store(self, fields: list[str]) -> None:
+        self.out.do(f"call void @llvm.masked.scatter({self.type} {fields[0]}, {self._operands()})")
+
+    def gather(self) -> str:
+        operands = f"{self._operands()}, {self.type} poison"
+        return self.out.value(f"call {self.type} @llvm.masked.gather({operands})")
+
+    def _operands(self) -> str:
+        forms = self.forms
+        if short := self.short_addresses():
+            base, unit, indices = short
+            parts = f"{scaled_bytes(unit)}, ptr {base}, {forms.wide('i32')} {indices}"
+            pointers = self.out.value(f"getelementptr {parts}")
+        else:
+            pointers = forms.vector(self.pointer, self.copy)
+        mask = f"{self.mask_type} {self.mask or 'splat (i1 true)'}"
+        return f"{forms.wide('ptr')} align {self.alignment} {pointers}, {mask}"
+
+    def short_addresses(self) -> tuple[str, int, str] | None:
+        """A base, a unit, and 32-bit indices, of which a register holds twice as many."""
+        forms, out, base = self.forms, self.out, self.pointer
+        steps = []
+        while base.op == "gep":
+            index, scale = base.args[1], base.number
+            steps.append((index, index.number * scale if index.op == "int" else scale))
+            base = base.args[0]
+        unit = gcd(self.size, *(multiple for _, multiple in steps))
+        if not forms.is_scalar(base) or not self.memory.is_within(base, 31 + unit.bit_length()):
+            return None
+        type_, terms = forms.wide("i32"), []
+        for index, multiple in steps:
+            term = f"splat (i32 {multiple // unit % 2**32})"
+            if index.op != "int":
+                wide = f"{forms.wide('i64')} {forms.vector(index, self.copy)}"
+                term = out.value(f"mul {type_} {out.value(f'trunc {wide} to {type_}')}, {term}")
+            terms.append(term)
+        indices = reduce(lambda a, b: out.value(f"add {type_} {a}, {b}"), terms)
+        return forms.first(base, self.copy), unit, indices
+
+    def lane_numbers(self) -> str:
+        return vector_constant("i32", range(self.lanes))
+
+    def either(self, condition: str, quick: Callable[[], str], general: Callable[[], str]) -> str:
+        out, edges = self.out, []
+        first, second, after = (out.fresh() for _ in range(3))
+        out.do(f"br i1 {condition}, label {first}, label {second}")
+        for label, write in ((first, quick), (second, general)):
+            out.start(label)
+            edges.append(f"[ {write()}, {out.label} ]")
+            out.do(f"br label {after}")
+        out.start(after)
+        return out.value(f"phi {self.type} {', '.join(edges)}")
+
+
+class Window(Scattered):
+    """A load whose lanes probably all read from one vector's worth of memory."""
+
+    def load(self) -> list[str]:
+        out, type_, short = self.out, self.forms.wide("i32"), self.short_addresses()
+        if not short or short[1] != self.size:
+            return super().load()
+        base, _, indices = short
+        ends = []
+        for extreme, neutral in (("smin", 2**31 - 1), ("smax", -(2**31))):
+            live = f"{type_} {indices}"
+            if self.mask:
+                idle = f"{type_} splat (i32 {neutral})"
+                live = (
+                    f"{type_} {out.value(f'select {self.mask_type} {self.mask}, {live}, {idle}')}"
+                )
+            ends.append(out.value(f"call i32 @llvm.vector.reduce.{extreme}({live})"))
+        least, greatest = (out.value(f"sext i32 {end} to i64") for end in ends)
+        reach = out.value(f"sub i64 {greatest}, {least}")
+
+        def permuted() -> str:
+            last = self.forms.spread("i32", out.value(f"trunc i64 {reach} to i32"))
+            between = out.value(f"icmp ule {type_} {self.lane_numbers()}, {last}")
+            start = out.value(f"getelementptr {scaled_bytes(self.size)}, ptr {base}, i64 {least}")
+            picks = out.value(f"sub {type_} {indices}, {self.forms.spread('i32', ends[0])}")
+            return self.shuffler.permute(self.load_vector(start, between), picks)
+
+        return [
+            self.either(out.value(f"icmp ult i64 {reach}, {self.lanes}"), permuted, self.gather)
+        ]
+
+
+class Exchanged(Scattered):
+    """At `id ^ distance`. If the ids start at a multiple of the lanes, that only reorders them."""
+
+    def load(self) -> list[str]:
+        is_aligned, address, picks, mask = self._block()
+
+        def permuted() -> str:
+            return self.shuffler.permute(self.load_vector(address, mask), picks)
+
+        return [self.either(is_aligned, permuted, self.gather)]
+
+    def store(self, fields: list[str]) -> None:
+        is_aligned, address, picks, mask = self._block()
+
+        def permuted() -> str:
+            self.store_vector(self.shuffler.permute(fields[0], picks), address, mask)
+            return "poison"
+
+        def scattered() -> str:
+            Scattered.store(self, fields)
+            return "poison"
+
+        self.either(is_aligned, permuted, scattered)
+
+    def _block(self) -> tuple[str, str, str, str | None]:
+        forms, out, copy, lanes = self.forms, self.out, self.copy, self.lanes
+        exchange = exchange_of(self.pointer, self.size, forms.shapes)
+        assert exchange
+        ids, distance = sorted(exchange.args, key=forms.is_scalar)
+        type_, first, far = exchange.type, forms.first(ids, copy), forms.first(distance, copy)
+        is_aligned = out.value(
+            f"icmp eq {type_} {out.value(f'and {type_} {first}, {lanes - 1}')}, 0"
+        )
+        start = out.value(f"and {type_} {out.value(f'xor {type_} {first}, {far}')}, -{lanes}")
+        address = forms.lane(self.pointer, copy, 0, {exchange: start})
+        near = out.value(f"and {type_} {far}, {lanes - 1}")
+        near = near if type_ == "i32" else out.value(f"trunc {type_} {near} to i32")
+        wide = forms.wide("i32")
+        picks = out.value(f"xor {wide} {self.lane_numbers()}, {forms.spread('i32', near)}")
+        if not self.mask:
+            return is_aligned, address, picks, None
+        flags = out.value(f"sext {self.mask_type} {self.mask} to {wide}")
+        flags = Shuffler(out, lanes, "i32").permute(flags, picks)
+        return is_aligned, address, picks, out.value(f"icmp slt {wide} {flags}, zeroinitializer")
+
+
+class Records(WideAccess):
+    """Each lane moves its fields as one short vector."""
+
+    def load(self) -> list[str]:
+        out, fields, lanes = self.out, self.pack.fields, self.lanes
+        record, padded = vector_of(fields, self.element), 1 << (fields - 1).bit_length()
+        records = [
+            out.value(f"load {record}, ptr {address}, align {self.alignment}")
+            for address in self._addresses()
+        ]
+        if padded > fields:
+            records = [out.shuffle(record, each, "poison", range(padded)) for each in records]
+        if padded > lanes:
+            record, starts = vector_of(padded, self.element), range(0, padded, lanes)
+            pieces = [range(start, start + lanes) for start in starts]
+            chunks = [out.shuffle(record, each, "poison", at) for each in records for at in pieces]
+        else:
+            run = lanes // padded
+            runs = (records[at : at + run] for at in range(0, lanes, run))
+            chunks = [self.shuffler.join(each, padded)[0] for each in runs]
+        return self.shuffler.to_fields(chunks)
+
+    def store(self, fields: list[str]) -> None:
+        count, padded = len(fields), 1 << (len(fields) - 1).bit_length()
+        chunks = self.shuffler.to_chunks(fields + ["poison"] * (padded - count))
+        for lane, address in enumerate(self._addresses()):
+            chunk, start = divmod(lane * padded, self.lanes)
+            parts = chunks[chunk:][: max(padded // self.lanes, 1)]
+            whole, type_ = self.shuffler.join(parts, self.lanes)
+            record = self.out.shuffle(type_, whole, "poison", range(start, start + count))
+            stored = f"{vector_of(count, self.element)} {record}"
+            self.out.do(f"store {stored}, ptr {address}, align {self.alignment}")
+
+    def _addresses(self) -> list[str]:
+        forms, out, addresses = self.forms, self.out, []
+        for lane in range(self.lanes):
+            address = forms.lane(self.pointer, self.copy, lane)
+            address = forms.advance("ptr", address, self.pack.start)
+            if self.mask:
+                live = out.value(f"extractelement {self.mask_type} {self.mask}, i64 {lane}")
+                address = out.value(f"select i1 {live}, ptr {address}, ptr {SPARE}")
+            addresses.append(address)
+        return addresses

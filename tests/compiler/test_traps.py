@@ -1,0 +1,212 @@
+"""Mistakes that a vectorising compiler is prone to, each tried in cold and specialised code."""
+
+import ctypes
+import mmap
+
+import numpy as np
+import pyopencl as cl
+import pytest
+from numpy.testing import assert_array_equal
+
+
+@pytest.fixture(params=["never", "always"])
+def run(request, queue, monkeypatch):
+    """Launches kernel `k` on copies of the arrays among its arguments, and returns them."""
+    monkeypatch.setenv("LANEWISE_SPECIALISE", request.param)
+
+    def launch(source, items, group, *args, options=""):
+        program = cl.Program(queue.context, f"// {request.param}\n{source}").build(options)
+        flags = cl.mem_flags.COPY_HOST_PTR
+        arrays = {id(arg): arg.copy() for arg in args if isinstance(arg, np.ndarray)}
+        buffers = {key: cl.Buffer(queue.context, flags, hostbuf=a) for key, a in arrays.items()}
+        cl.Kernel(program, "k")(queue, items, group, *(buffers.get(id(arg), arg) for arg in args))
+        for key, array in arrays.items():
+            cl.enqueue_copy(queue, array, buffers[key])
+        return list(arrays.values())
+
+    return launch
+
+
+def ints(count, fill=0):
+    return np.full(count, fill, np.int32)
+
+
+def test_check_after_division_survives(run):
+    source = """kernel void k(global int *out, int d) {
+        int q = get_global_id(0) / d;
+        out[get_global_id(0)] = d == 0 ? -1 : q;
+    }"""
+    assert_array_equal(run(source, (40,), None, ints(40), np.int32(0))[0], -1)
+
+
+@pytest.mark.parametrize("type_", ["char", "ushort", "int", "uint", "long"])
+def test_vector_division_is_exact(run, type_):
+    dtype = {"char": "i1", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8"}[type_]
+    info, rng = np.iinfo(dtype), np.random.default_rng(1)
+    top = rng.integers(info.min, info.max, 500, dtype, endpoint=True)
+    bottom = rng.integers(info.min, info.max, 500, dtype) >> rng.integers(0, info.bits, 500, dtype)
+    top[:2], bottom[:2] = (info.max, info.min + 1), (1, info.max)
+    source = f"""kernel void k(global {type_} *a, global {type_} *b) {{
+        size_t i = get_global_id(0);
+        {type_} top = a[i], bottom = b[i];
+        a[i] = top / bottom;
+        b[i] = top % bottom;
+    }}"""
+    quotient, remainder = run(source, (500,), None, top, bottom)
+    live = bottom != 0
+    assert_array_equal(remainder[live], np.fmod(top[live], bottom[live]))
+    assert_array_equal(quotient[live], (top - remainder)[live] // bottom[live])
+
+
+def test_restrict_does_not_carry_a_value_across_a_barrier(run):
+    source = """kernel void k(global int *restrict p, global int *restrict out) {
+        int l = get_local_id(0);
+        int before = p[l];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        p[(l + 1) % 64] = 100 + l;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        out[l] = p[l] - before;
+    }"""
+    _, out = run(source, (64,), (64,), ints(64, 7), ints(64))
+    assert_array_equal(out, np.roll(np.arange(64), 1) + 93)
+
+
+def test_multiply_add_rounds_alike_with_known_and_unknown_operands(run):
+    source = """kernel void k(global float *out, global int *same, int n) {
+        float a = 1.0f + n * 0x1p-13f, b = 1.0f + same[0] * 0x1p-13f;
+        out[0] = a * a - 1.0f;
+        out[1] = b * b - 1.0f;
+    }"""
+    out, _ = run(source, (1,), None, np.zeros(2, np.float32), ints(1, 1), np.int32(1))
+    assert out[0] == out[1] != 0
+
+
+def test_spin_lock_finishes(run):
+    source = """kernel void k(volatile global int *lock, volatile global int *total) {
+        while (atomic_cmpxchg(lock, 0, 1) != 0) {}
+        *total += 1;
+        atomic_xchg(lock, 0);
+    }"""
+    assert run(source, (4096,), (64,), ints(1), ints(1))[1] == 4096
+
+
+def test_groups_may_wait_for_earlier_ones(run):
+    source = """kernel void k(volatile global int *sums) {
+        int group = get_group_id(0);
+        if (get_local_id(0) == 0) {
+            while (sums[group] == 0) {}
+            sums[group + 1] = sums[group] + group;
+        }
+    }"""
+    start = ints(2001)
+    start[0] = 1
+    (sums,) = run(source, (2000 * 32,), (32,), start)
+    assert_array_equal(sums[1:], 1 + np.arange(2000).cumsum())
+
+
+def test_atomic_at_one_address_gives_each_work_item_its_own_value(run):
+    source = """kernel void k(global int *count, global int *tickets) {
+        int i = get_global_id(0);
+        tickets[i] = i % 3 ? atomic_add(count, 2) : -1;
+    }"""
+    count, tickets = run(source, (999,), None, ints(1), ints(999))
+    assert count == 2 * 666
+    assert_array_equal(np.sort(tickets[tickets >= 0]), 2 * np.arange(666))
+
+
+def test_index_that_wraps_in_an_idle_lane(run):
+    source = """kernel void k(global const int *in, global int *out, uint back) {
+        uint i = get_global_id(0), j = i - back;
+        if (in[i] >= 3) out[i] = in[j];
+    }"""
+    _, out = run(source, (100,), None, np.arange(100, dtype=np.int32), ints(100, -1), np.uint32(3))
+    assert_array_equal(out, np.maximum(np.arange(100) - 3, -1))
+
+
+def test_widening_an_index_that_wraps_between_lanes(run):
+    source = """kernel void k(global ulong *out, uint start) {
+        out[get_global_id(0)] = start + (uint)get_global_id(0);
+    }"""
+    (out,) = run(source, (64,), None, np.zeros(64, np.uint64), np.uint32(2**32 - 21))
+    assert_array_equal(out, (np.arange(64) - 21) % 2**32)
+
+
+@pytest.mark.parametrize("index", ["i", "2 * i", "3 * i + 1", "1000 - i", "i * i", "n - 1"])
+def test_idle_lanes_touch_no_memory(run, queue, index):
+    page = mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, 3 * page), np.int32)
+    for guard in (0, 2 * page):
+        address = ctypes.c_void_p(memory.ctypes.data + guard)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+    n = page // 4
+    host = memory[n : 2 * n]
+    source = f"""kernel void k(global int *data, int n) {{
+        int i = get_global_id(0) - 7, j = {index};
+        if (j >= 0 && j < n) data[j] |= 1;
+    }}"""
+    data = cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=host)
+    run(source, (n + 50,), None, data, np.int32(n))
+    reached = np.asarray(eval(index, {"i": np.arange(-7, n + 43), "n": n}))
+    assert_array_equal(host, np.isin(np.arange(n), reached))
+
+
+def test_work_items_that_return_early_stay_out(run):
+    source = """kernel void k(global int *out, int n) {
+        local int seen[64];
+        int i = get_global_id(0);
+        if (i >= n) return;
+        seen[get_local_id(0)] = i;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[i] = seen[0] + i;
+    }"""
+    (out,) = run(source, (128,), (64,), ints(128, -1), np.int32(77))
+    ids = np.arange(128)
+    assert_array_equal(out, np.where(ids < 77, ids // 64 * 64 + ids, -1))
+
+
+def test_pointer_that_advances_between_barriers(run):
+    source = """kernel void k(global const int *in, global int *out, int rounds, int width) {
+        local int tile[4][16];
+        int x = get_local_id(0), y = get_local_id(1), sum = 0;
+        in += y * width + x;
+        for (int r = 0; r < rounds; r++, in += 16) {
+            tile[y][x] = *in;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            sum += tile[3 - y][15 - x];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        out[y * 16 + x] = sum;
+    }"""
+    data = np.arange(4 * 1600, dtype=np.int32) ** 2 % 1009
+    _, out = run(source, (16, 4), (16, 4), data, ints(64), np.int32(100), np.int32(1600))
+    assert_array_equal(out, data.reshape(4, 100, 16).sum(1).ravel()[::-1])
+
+
+def test_aliased_arguments_are_not_assumed_separate(run):
+    source = """kernel void k(global int *a, global int *b) {
+        int i = get_global_id(0), old = a[i];
+        b[i] = old + 1;
+        b[i] += a[i];
+    }"""
+    both = ints(64, 5)
+    assert_array_equal(run(source, (64,), None, both, both)[0], 12)
+
+
+@pytest.mark.parametrize("group", [(40, 1), (7, 5), (32, 2)])
+def test_sub_groups_follow_linear_ids(run, group):
+    source = """kernel void k(global int *out) {
+        int i = get_local_linear_id();
+        out[i] = sub_group_reduce_add(i) * 1000 + get_sub_group_id() * 100 + get_sub_group_local_id();
+    }"""
+    ids = np.arange(np.prod(group))
+    (out,) = run(source, group, group, ints(len(ids)), options="-cl-std=CL3.0")
+    sums = np.add.reduceat(ids, ids[::16])
+    assert_array_equal(out, sums[ids // 16] * 1000 + ids // 16 * 100 + ids % 16)
+
+
+def test_calls_that_inline_without_end_are_refused(run):
+    levels = "".join(f"int f{n}(int x) {{ return f{n - 1}(f{n - 1}(x)); }}\n" for n in range(1, 40))
+    source = f"""int f0(int x) {{ return x * x + 1; }}\n{levels}
+        kernel void k(global int *out) {{ *out = f39(*out); }}"""
+    with pytest.raises(cl.Error):
+        run(source, (1,), None, ints(1))
