@@ -178,6 +178,7 @@ def _convert(value: float, channel: Channel) -> float:
     code = _STRUCT_CODES[channel]
     highest: int = 2 ** (8 * struct.calcsize(code) - code.islower()) - 1
     lowest = -highest - 1 if code.islower() else 0
-    if channel in _NORMALISED:
-        value = 0 if value != value else value * highest
+    if channel in _NORMALISED:  # The product is a float, which can decide a tie.
+        product = 0 if value != value else min(max(value, -2), 2) * highest
+        (value,) = struct.unpack("f", struct.pack("f", product))
     return round(min(max(value, lowest), highest))

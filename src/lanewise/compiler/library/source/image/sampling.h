@@ -1,0 +1,110 @@
+// From coordinates to pixels. No coordinate, even a NaN, reaches memory outside the image.
+//
+// Each function takes all three coordinates, and how many `dimensions` are addressed. The third
+// coordinate of an array is its layer. A launch makes the sampler a constant.
+#pragma once
+#include "image/pixel.h"
+
+#define ADDRESSING(sampler) ((sampler) & 0xe)
+#define floor __builtin_elementwise_floor
+#define rint __builtin_elementwise_roundeven
+
+HELPER bool within(int index, int size) { return (uint)index < (uint)size; }
+
+HELPER bool within(image im, int3 at, int dimensions) {
+    return within(at.x, im->width) & ((dimensions < 2) | within(at.y, im->height)) &
+           ((dimensions < 3) | within(at.z, im->depth));
+}
+
+HELPER int nearest_inside(int index, int size) { return SMALLER(LARGER(index, 0), size - 1); }
+
+HELPER int layer(image im, float z) {
+    z = LARGER(z, 0.0f);
+    return rint(SMALLER(z, im->depth - 1.0f));
+}
+
+// Unless it is clamped, an index stays as it is and only masks the load: rows then load as vectors.
+HELPER uint4 nearest(image im, uint sampler, int3 at, int dimensions, bool layered) {
+    bool clamps = ADDRESSING(sampler) == CLK_ADDRESS_CLAMP_TO_EDGE;
+    int x = clamps ? nearest_inside(at.x, im->width) : at.x;
+    int y = clamps && dimensions > 1 ? nearest_inside(at.y, im->height) : at.y;
+    int z = layered || (clamps && dimensions > 2) ? nearest_inside(at.z, im->depth) : at.z;
+    return load_channels(im, x, y, z, clamps | within(im, at, dimensions));
+}
+
+HELPER void write(image im, uint4 colour, int3 at, int dimensions, bool layered) {
+    if (within(im, at, layered ? 3 : dimensions))
+        store_channels(im, at.x, at.y, at.z, to_memory_order(im, colour));
+}
+
+// The two pixels along one axis that a coordinate lies between. Only a filter uses the second.
+typedef struct {
+    int index[2];
+    bool inside[2];
+    float weight[2];
+} neighbours;
+
+HELPER neighbours locate(float u, int size, uint sampler) {
+    bool border = ADDRESSING(sampler) == CLK_ADDRESS_CLAMP;
+    bool repeats = ADDRESSING(sampler) == CLK_ADDRESS_REPEAT;
+    if (repeats) u -= floor(u);
+    if (ADDRESSING(sampler) == CLK_ADDRESS_MIRRORED_REPEAT)
+        u = __builtin_fabsf(u - 2 * rint(u * 0.5f));
+    if (sampler & CLK_NORMALIZED_COORDS_TRUE) u *= size;
+    if (sampler & CLK_FILTER_LINEAR) u -= 0.5f;
+    // Beyond these limits nothing changes, so clamping the coordinate also clamps the indices.
+    bool overhangs = border | repeats;
+    float lowest = overhangs ? -1.0f : 0.0f, highest = overhangs ? size : size - 1;
+    u = LARGER(u, lowest);
+    u = SMALLER(u, highest);
+    float whole = floor(u), fraction = u - whole;
+    int first = whole;
+    if (repeats) first = first < 0 ? size - 1 : first == size ? 0 : first;
+    int second = first + 1;
+    if (!border) second = second < size ? second : repeats ? 0 : first;
+    return (neighbours){{first, second},
+                        {!border | within(first, size), !border | within(second, size)},
+                        {1 - fraction, fraction}};
+}
+
+HELPER neighbours fixed(int index) { return (neighbours){{index}, {true}, {1}}; }
+
+typedef struct {
+    neighbours x, y, z;
+} footprint;
+
+HELPER footprint locate(image im, uint sampler, float3 at, int dimensions, bool layered) {
+    return (footprint){
+        locate(at.x, im->width, sampler),
+        dimensions > 1 ? locate(at.y, im->height, sampler) : fixed(0),
+        dimensions > 2 ? locate(at.z, im->depth, sampler) : fixed(layered ? layer(im, at.z) : 0)};
+}
+
+HELPER uint4 corner(image im, footprint f, int i, int j, int k) {
+    bool inside = f.x.inside[i] & f.y.inside[j] & f.z.inside[k];
+    return load_channels(im, f.x.index[i], f.y.index[j], f.z.index[k], inside);
+}
+
+HELPER uint4 nearest(image im, uint sampler, float3 at, int dimensions, bool layered) {
+    return corner(im, locate(im, sampler & ~CLK_FILTER_LINEAR, at, dimensions, layered), 0, 0, 0);
+}
+
+HELPER float4 filtered(image im, uint sampler, int3 at, int dimensions, bool layered) {
+    return to_levels(im, nearest(im, sampler, at, dimensions, layered));
+}
+
+HELPER float4 filtered(image im, uint sampler, float3 at, int dimensions, bool layered) {
+#pragma OPENCL FP_CONTRACT ON
+    footprint f = locate(im, sampler, at, dimensions, layered);
+    float4 levels = to_levels(im, corner(im, f, 0, 0, 0));
+    if (sampler & CLK_FILTER_LINEAR) {
+        levels *= f.x.weight[0] * f.y.weight[0] * f.z.weight[0];
+#pragma unroll
+        for (int n = 1; n < 1 << dimensions; n++) {
+            int i = n & 1, j = n >> 1 & 1, k = n >> 2;
+            float weight = f.x.weight[i] * f.y.weight[j] * f.z.weight[k];
+            levels += to_levels(im, corner(im, f, i, j, k)) * weight;
+        }
+    }
+    return levels;
+}
