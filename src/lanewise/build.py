@@ -85,7 +85,7 @@ RECIPES = {
         ),
     ),
     "pool": Recipe(_make_pool, ("native/*.h", "devices/cpu/*.[ch]")),
-    "library": Recipe(_make_library, ("compiler/library/**/*.*", "compiler/frontends/**/*.h")),
+    "library": Recipe(_make_library, ("compiler/library/**/*.*", "compiler/frontends/**/*.*")),
 }
 
 

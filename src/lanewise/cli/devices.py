@@ -7,6 +7,7 @@ import typer
 
 from lanewise.cli.client import Client, OpenCLError
 from lanewise.cli.errors import fail
+from lanewise.devices.discovery import survey
 
 _TYPES = {1 << 1: "CPU", 1 << 2: "GPU", 1 << 3: "ACCELERATOR", 1 << 4: "CUSTOM"}
 
@@ -50,7 +51,7 @@ def devices(
         found = [describe(client, device) for device in client.devices()]
     except OpenCLError as error:
         fail(str(error))
-    left_out = _left_out()
+    left_out = survey().left_out
     if as_json:
         report = {"devices": [device._asdict() for device in found], "left_out": left_out}
         typer.echo(json.dumps(report, indent=2))
@@ -59,10 +60,6 @@ def devices(
         _print_table(found)
     for name, reason in left_out.items():
         typer.echo(f"{name} is left out: {reason}")
-
-
-def _left_out() -> dict[str, str]:
-    return {}
 
 
 def _print_table(found: list[Description]) -> None:
