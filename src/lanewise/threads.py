@@ -1,7 +1,7 @@
 """Background threads that stay out of the host's way."""
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import and build enums.
-from _thread import start_new_thread
+from _thread import LockType, allocate_lock, start_new_thread
 from collections.abc import Callable
 
 from lanewise import log
@@ -18,3 +18,10 @@ def start(function: Callable[[], object]) -> None:
             log.exception("a background thread failed")
 
     start_new_thread(run, ())
+
+
+def new_signal() -> LockType:
+    """A held lock: `acquire` sleeps until another thread calls `release`."""
+    signal = allocate_lock()
+    signal.acquire()
+    return signal

@@ -2,7 +2,9 @@
 
 import ctypes
 import mmap
+from collections.abc import Callable
 from itertools import cycle
+from sys import is_finalizing
 
 HUGE_PAGE = 2 << 20
 _BIG = 1 << 20  # From here on, rounding up to a huge page pays for itself.
@@ -95,6 +97,10 @@ def store(address: int, data: bytes) -> None:
     ctypes.memmove(address, data, len(data))
 
 
+def view(address: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_char * size).from_address(address)).cast("B")
+
+
 load = ctypes.string_at
 copy = ctypes.memmove
 
@@ -111,3 +117,21 @@ class Scratch:
 
     def __exit__(self, *exception: object) -> None:
         free(self._address)
+
+
+class Pages:
+    """Zeroed pages that last as long as this object, and to the very end of the process."""
+
+    address = 0
+
+    def __init__(self, length: int, sparse: bool = False) -> None:
+        self.length = length
+        self.address = map_pages(length, sparse)
+
+    def protect(self, offset: int, length: int, protection: int) -> None:
+        if length and libc.mprotect(self.address + offset, length, protection):
+            raise MemoryError("the system refused to change the protection of memory")
+
+    def __del__(self, exiting: Callable[[], bool] = is_finalizing) -> None:
+        if self.address and not exiting():  # Workers may outlive the interpreter.
+            libc.munmap(self.address, self.length)

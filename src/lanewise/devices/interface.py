@@ -118,8 +118,8 @@ class Code:
     regroups = False
     """The kernel cannot tell how work-items are grouped, so the device ignores the local size."""
 
-    def prepare(self, grid: Grid) -> Dispatch:
-        """Do once what every launch on `grid` needs. May raise OutOfResourcesError."""
+    def prepare(self, device: "Device", grid: Grid) -> Dispatch:
+        """Do once what all launches on this device or part need. May raise OutOfResourcesError."""
         return Dispatch(self, grid)
 
 

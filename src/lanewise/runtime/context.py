@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from lanewise.runtime.memory import Memory
     from lanewise.runtime.timeline import Timeline
 
+busy: "dict[Timeline, None]" = {}
+"""Those with unfinished commands. It keeps them, and all they use, from the garbage collector."""
+
 
 class Context:
     def __init__(self, devices: Sequence[Device]) -> None:
@@ -21,8 +24,6 @@ class Context:
         self.memory_changes = 0
         """Counts releases and shared allocations, after which kernels look at their memory anew."""
         self.largest_shared = 0
-        self.busy: dict[Timeline, None] = {}
-        """Those with unfinished commands."""
         self.sleepers: list[LockType] = []
         """Threads that wait for a held command or a user event."""
         self._shared: dict[int, Memory] = {}
@@ -57,8 +58,9 @@ class Context:
         may be put off until the host next uses the queue.
         """
         with lock:
-            events = [event for timeline in list(self.busy) for event in timeline.last_events()]
-            events = [event for event in events if not event.finished]
+            # Asking every timeline also retires those that the host has abandoned.
+            events = [event for timeline in list(busy) for event in timeline.last_events()]
+            events = [event for event in events if event.context is self and not event.finished]
             remaining = len(events)
 
             def count_down() -> None:
@@ -81,8 +83,8 @@ class Context:
         try:
             while self._stale:
                 self._stale = False
-                for timeline in list(self.busy):
-                    if timeline.start_ready():
+                for timeline in list(busy):
+                    if timeline.context is self and timeline.start_ready():
                         self._stale = True
         finally:
             self._advancing = False

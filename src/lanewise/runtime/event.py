@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from lanewise import threads
 from lanewise.devices.interface import DONE
 from lanewise.runtime import scheduling
 from lanewise.runtime.context import Context
@@ -76,7 +77,7 @@ class Event:
                 with lock:
                     self.timeline.retire()
                 continue
-            signal = scheduling.new_signal()
+            signal = threads.new_signal()
             with lock:
                 if self.completion or self.state <= COMPLETE:
                     continue

@@ -6,7 +6,7 @@ from sys import is_finalizing
 from lanewise.devices import host_memory
 from lanewise.devices.interface import ALIGNMENT, DeviceError, OutOfMemoryError
 from lanewise.runtime import scheduling
-from lanewise.runtime.context import Context
+from lanewise.runtime.context import Context, busy
 from lanewise.runtime.scheduling import lock
 from lanewise.runtime.storage import Storage
 
@@ -94,7 +94,7 @@ class Memory:
             unused = self._let_go()
             callbacks = [callback for memory in unused for callback in memory._callbacks]
             storage = self.storage if unused and not unused[-1].parent else None
-            if self.context.busy and self._defer(storage, callbacks):
+            if busy and self._defer(storage, callbacks):
                 return
             if storage:
                 storage.free()

@@ -1,7 +1,7 @@
 """The lock behind every queue and event, and the thread that runs the host's callbacks."""
 
 import os
-from _thread import LockType, RLock, allocate_lock, get_ident
+from _thread import RLock, get_ident
 from collections import deque
 from collections.abc import Callable
 
@@ -28,16 +28,9 @@ def call_soon(callback: Callable[[], object]) -> None:
 def await_callbacks() -> None:
     """Programs expect callbacks to have run when a wait returns, but a callback may be blocked."""
     if get_ident() != _callback_thread:
-        signal = new_signal()
+        signal = threads.new_signal()
         call_soon(signal.release)
         signal.acquire(timeout=_PATIENCE_SECONDS)
-
-
-def new_signal() -> LockType:
-    """A held lock: `acquire` sleeps until another thread calls `release`."""
-    signal = allocate_lock()
-    signal.acquire()
-    return signal
 
 
 def _run_callbacks() -> None:

@@ -6,7 +6,6 @@ of ours is involved, unless a callback or another device must learn of its end p
 """
 
 import os
-from _weakrefset import WeakSet
 from collections import deque
 from collections.abc import Callable, Sequence
 from time import monotonic_ns
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple
 from lanewise import log, threads
 from lanewise.devices.interface import Completion, DeviceError, Stream
 from lanewise.runtime import scheduling
-from lanewise.runtime.context import Context
+from lanewise.runtime.context import Context, busy
 from lanewise.runtime.errors import DependencyError
 from lanewise.runtime.event import COMPLETE, FAILED, QUEUED, RUNNING, SUBMITTED, Event
 from lanewise.runtime.scheduling import lock
@@ -56,7 +55,7 @@ class Timeline:
             event = Event(self.context, self, SUBMITTED)
             event.completion, event.uses = completion, arguments
             self._flying.append(event)
-            self.context.busy[self] = None
+            busy[self] = None
             return event
 
     def enqueue_marker(self, waits: Sequence[Event], barrier: bool) -> Event:
@@ -91,7 +90,7 @@ class Timeline:
             self._start(command)
         else:
             self._held.append(command)
-            self.context.busy[self] = None
+            busy[self] = None
         return event
 
     def _is_ready(self, command: _Command) -> bool:
@@ -125,7 +124,7 @@ class Timeline:
             self.retire()
         if event.completion:
             self._flying.append(event)
-            self.context.busy[self] = None
+            busy[self] = None
             event.move_to(SUBMITTED)
             if event in self._watched:
                 self.watch(event)
@@ -159,7 +158,7 @@ class Timeline:
                 event.error = error.with_traceback(None)
             self._finish(flying.popleft())
         if not flying and not self._held:
-            self.context.busy.pop(self, None)
+            busy.pop(self, None)
         if len(self._watched) != watched:
             self.context.advance()
 
@@ -185,7 +184,6 @@ class Timeline:
         self._watched.add(event)
         if event.completion and not self._watching:
             self._watching = True
-            _watching.add(self)
             threads.start(self._watch)
 
     def _watch(self) -> None:
@@ -199,11 +197,8 @@ class Timeline:
             self.stream.wait(event.completion)
 
 
-_watching: "WeakSet[Timeline]" = WeakSet()
-
-
 def _forked() -> None:
-    for timeline in _watching:
+    for timeline in busy:
         timeline._watching = False
 
 

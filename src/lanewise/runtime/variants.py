@@ -97,7 +97,7 @@ class Variants:
             key = shape, self.watched(values)
             facts = self._facts(grid, reach, values)
         hot = self._hot_code(facts)
-        plan = Plan(facts, (hot or self._cold_code(facts)).prepare(grid))
+        plan = Plan(facts, (hot or self._cold_code(facts)).prepare(self._device, grid))
         with lock:
             if len(self.plans) >= MAX_PLANS:
                 self.plans.clear()
@@ -177,7 +177,7 @@ class Variants:
             self._forgotten_cost = 0.0
             for plan in [plan for plan in self._cold_plans if holds(facts, plan.facts)]:
                 assert plan.dispatch
-                faster = code.prepare(plan.dispatch.grid)
+                faster = code.prepare(self._device, plan.dispatch.grid)
                 plan.dispatch.supersede(faster)
                 plan.dispatch, plan.next_review = faster, 0
                 self._cold_plans.remove(plan)

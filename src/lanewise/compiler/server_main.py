@@ -1,0 +1,51 @@
+"""The compile server's own process: requests on standard input, replies on standard output."""
+
+import ctypes
+import gc
+import marshal
+import os
+import site
+import sys
+from importlib import import_module
+
+from lanewise.compiler.facts import Facts
+from lanewise.compiler.frontends import units
+from lanewise.compiler.program import CompileError
+
+_PR_SET_PDEATHSIG, _SIGKILL = 1, 9
+
+
+def main(backend: str) -> None:
+    # The host's thread that started us lives as long as it has any use for us.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(_SIGKILL))
+    os.closerange(3, 2**31 - 1)  # A C host's files are rarely marked close-on-exec.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    sys.setrecursionlimit(20_000)
+    sys.path += site.getsitepackages([os.path.dirname(os.path.dirname(sys.executable))])
+    import_module(backend)
+    gc.freeze()
+    requests = sys.stdin.buffer
+    while header := requests.read(8):
+        reply = marshal.dumps(_serve(requests.read(int.from_bytes(header, "little"))))
+        replies.write(len(reply).to_bytes(8, "little") + reply)
+        replies.flush()
+        gc.collect()  # It is off while a host waits.
+    os._exit(0)
+
+
+def _serve(request: bytes) -> bytes | str:
+    """The result, or the text of an error."""
+    module, target, packed, name, facts, environment = marshal.loads(request)
+    os.environ.update(environment)
+    try:
+        backend, program = import_module(module), units.unpack(packed)[0]
+        if name:
+            return bytes(backend.compile_kernel(program, name, Facts(*facts), target))
+        return bytes(backend.compile_variables(program, target))
+    except CompileError as error:
+        return str(error)
+    except Exception:
+        import traceback
+
+        return f"internal error while compiling {name or 'variables'}:\n{traceback.format_exc()}"

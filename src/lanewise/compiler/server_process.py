@@ -1,0 +1,108 @@
+"""The host's end of one compile server. Its thread blocks SIGPIPE and outlives the process."""
+
+import os
+import sys
+
+from lanewise import built, log
+
+# With neither `site` nor the collector, which would add a fifth to the time before the first reply.
+_PROGRAM = """
+import gc, sys
+gc.disable()
+sys.path += sys.argv[2:]
+from lanewise.compiler.server_main import main
+main(sys.argv[1])
+"""
+_SIGKILL = 9
+_LOG_BYTES = 4000
+
+
+class Process:
+    def __init__(self, backend: str) -> None:
+        # They are opened in this order so that no `dup2` below overwrites a later one's source.
+        self._files: list[int] = []
+        try:
+            self._files += os.pipe()
+            self._files += os.pipe()
+            self._files.append(os.memfd_create("lanewise compiler log"))
+            their_input, self._requests, self._replies, their_output, self._log = self._files
+            self.pid = os.posix_spawn(
+                built.python,
+                [built.python, "-I", "-S", "-c", _PROGRAM, backend, *_import_folders()],
+                {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"},
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, file, number)
+                    for number, file in enumerate((their_input, their_output, self._log))
+                ],
+                setpgroup=0,  # Ctrl-C is for the host.
+                setsigmask=(),
+            )
+        except OSError:
+            self.disown()
+            raise
+        for file in (their_input, their_output):
+            self._files.remove(file)
+            os.close(file)
+
+    def ask(self, request: bytes) -> bytes | None:
+        """The reply, or None if the process has died."""
+        unsent = memoryview(len(request).to_bytes(8, "little") + request)
+        try:
+            while unsent:
+                unsent = unsent[os.write(self._requests, unsent) :]
+        except BrokenPipeError:
+            return None
+        header = self._receive(8)
+        reply = header and self._receive(int.from_bytes(header, "little"))
+        if reply and (said := self._take_log()):
+            log.debug(f"the compile server says: {said}")
+        return reply
+
+    def has_ended(self) -> bool:
+        try:
+            return bool(os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+        except ChildProcessError:
+            return True
+
+    def close(self) -> str:
+        """End the process, and say what became of it."""
+        ending = "it ended"
+        try:
+            if not self.has_ended():
+                os.kill(self.pid, _SIGKILL)
+            code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            ending = f"signal {-code} ended it" if code < 0 else f"it exited with status {code}"
+        except (ChildProcessError, ProcessLookupError):
+            pass  # The host reaps all children, or has told the system to.
+        said = self._take_log()
+        self.disown()
+        return f"{ending}\n{said}".strip()
+
+    def disown(self) -> None:
+        while self._files:
+            os.close(self._files.pop())
+
+    def _receive(self, size: int) -> bytes | None:
+        parts = []
+        while size:
+            if not (part := os.read(self._replies, size)):
+                return None
+            parts.append(part)
+            size -= len(part)
+        return b"".join(parts)
+
+    def _take_log(self) -> str:
+        """The end of what it has written to stderr since the last call."""
+        size = os.lseek(self._log, 0, os.SEEK_END)
+        text = os.pread(self._log, _LOG_BYTES, max(size - _LOG_BYTES, 0))
+        os.ftruncate(self._log, 0)
+        os.lseek(self._log, 0, os.SEEK_SET)
+        return text.decode(errors="replace").strip()
+
+
+def _import_folders() -> list[str]:
+    """This copy of lanewise; then the host's packages, unless they are for another Python."""
+    folders = [os.path.dirname(os.path.dirname(built.FOLDER))]
+    if built.python == sys.executable:
+        folders += filter(os.path.isabs, sys.path)
+    return folders

@@ -1,0 +1,114 @@
+"""Operations on the CPU. The streams of a device share its pool, whose tickets are completions."""
+
+from array import array
+from collections import deque
+from struct import Struct
+
+from lanewise.compiler.facts import Size
+from lanewise.devices.cpu.dispatch import CpuDispatch
+from lanewise.devices.cpu.workers import Workers, native
+from lanewise.devices.interface import (
+    DONE,
+    Completion,
+    DeviceError,
+    Dispatch,
+    Layout,
+    OutOfMemoryError,
+    Stream,
+)
+
+_PATTERN_BYTES = 128
+_TRANSFER = Struct(f"<9Q{_PATTERN_BYTES}s")  # Its twin is in transfer.h.
+_NOWHERE = Layout(0, 0, 0)
+_launch, _copy, _completed = native.launch, native.copy, native.completed
+
+
+class CpuStream(Stream):
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+        self._last = DONE
+        self._times_address = 0
+
+    def launch(self, dispatch: Dispatch, arguments: bytes, print_buffer: int) -> Completion:
+        assert isinstance(dispatch, CpuDispatch)
+        ticket: int = _launch(
+            self._workers.pool,
+            self._last,
+            self._times_address,
+            dispatch.address,
+            arguments,
+            len(arguments),
+            print_buffer,
+        )
+        return ticket and self._queued(ticket)
+
+    def copy(self, target: int, source: int, size: int) -> Completion:
+        pool = self._workers.pool
+        ticket: int = _copy(pool, self._last, self._times_address, target, source, size)
+        return ticket and self._queued(ticket)
+
+    def copy_box(self, target: Layout, source: Layout, extent: Size) -> Completion:
+        return self._transfer(target, source, extent, b"")
+
+    read = write = copy  # type: ignore[assignment]
+    read_box = write_box = copy_box  # type: ignore[assignment]
+
+    def fill(self, address: int, pattern: bytes, size: int) -> Completion:
+        return self.fill_box(Layout(address, 0, 0), pattern, (size, 1, 1))
+
+    def fill_box(self, target: Layout, pattern: bytes, extent: Size) -> Completion:
+        return self._transfer(target, _NOWHERE, extent, pattern * (_PATTERN_BYTES // len(pattern)))
+
+    def reached(self, completion: Completion) -> bool:
+        workers = self._workers
+        if workers.lost and any(completion in tickets for tickets in workers.lost):
+            raise DeviceError("the process forked while the command was unfinished")
+        finished: int = _completed(workers.pool)
+        return finished >= completion
+
+    def wait(self, completion: Completion) -> None:
+        native.wait_for(self._workers.pool, completion)
+
+    def mark(self) -> Completion:
+        # A job of its own gets a time of its own, and fails only if it is lost itself.
+        return self.copy(0, 0, 0)
+
+    def follow(self, other: Stream, completion: Completion) -> bool:
+        if not (isinstance(other, CpuStream) and other._workers is self._workers):
+            return False
+        self._last = max(self._last, completion)
+        return True
+
+    def _transfer(self, target: Layout, source: Layout, extent: Size, pattern: bytes) -> Completion:
+        transfer = _TRANSFER.pack(*target, *source, *extent, pattern)
+        ticket: int = native.transfer(self._workers.pool, self._last, self._times_address, transfer)
+        return ticket and self._queued(ticket)
+
+    def _queued(self, ticket: int) -> Completion:
+        if ticket < 0:
+            raise OutOfMemoryError("the host has no memory for another command")
+        self._last = ticket
+        return ticket
+
+
+class TimedStream(CpuStream):
+    def __init__(self, workers: Workers) -> None:
+        super().__init__(workers)
+        self._recorded: deque[tuple[Completion, array[int]]] = deque()
+        self._renew()
+
+    def times(self, completion: Completion) -> tuple[int, int] | None:
+        while self._recorded and self._recorded[0][0] <= completion:
+            ticket, (start, end) = self._recorded.popleft()
+            if ticket == completion:
+                return start, end
+        return None
+
+    def _queued(self, ticket: int) -> Completion:
+        self._recorded.append((super()._queued(ticket), self._next_times))
+        self._renew()
+        return ticket
+
+    def _renew(self) -> None:
+        self._next_times = array("Q", (0, 0))
+        self._times_address = self._next_times.buffer_info()[0]
