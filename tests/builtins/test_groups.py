@@ -131,7 +131,7 @@ def test_sub_group_queries_votes_and_ballots(check):
         "get_sub_group_id()": ITEM // SUB_GROUP,
         "get_sub_group_local_id()": LANE,
         "sub_group_elect()": first == LANE,
-        "sub_group_broadcast_first((int2)(0, x)).y": x[np.arange(ITEMS) - LANE + first],
+        "sub_group_broadcast_first(x)": x[np.arange(ITEMS) - LANE + first],
         "sub_group_non_uniform_all(i != 20)": SUB_GROUPS != 1,
         "sub_group_non_uniform_any(i == 20 || i == 0)": SUB_GROUPS == 1,
         "sub_group_non_uniform_all_equal((int)i / 20)": ~np.isin(SUB_GROUPS, (1, 4)),

@@ -7,6 +7,8 @@ import pytest
 
 from lanewise.compiler import library
 from lanewise.compiler.frontends import opencl_c
+from lanewise.compiler.library import index, linker
+from lanewise.compiler.library.definition import PREFIX
 from lanewise.compiler.library.overloads import Overload, Type, demangle, from_key
 from lanewise.compiler.program import CompileError
 
@@ -42,6 +44,11 @@ def test_overloads_of_every_type_and_width_link_to_valid_code(c_name, standard):
     module.verify()
     missing = [f.name for f in module.functions if f.is_declaration]
     assert [name for name in missing if not name.startswith(("llvm.", "__lw_"))] == []
+
+
+def test_every_function_of_the_library_is_valid():
+    symbols = {PREFIX + key for key in index.all_keys() if not key.startswith("@")}
+    llvm.parse_assembly(linker.with_dependencies([" ".join(f";{s}" for s in symbols)])).verify()
 
 
 def test_straight_line_functions_stay_vector_operations():

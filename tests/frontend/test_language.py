@@ -26,7 +26,7 @@ PROGRAMS = {
         r"""constant char text[] = "\n  %1 = sdiv i32 %2, %3"
             "\ndefine @printf( target(\"spirv.Pipe\") asm \"";
         K { out[I] = text[I + 8] + 1000 * sizeof text; }""",
-        [63115, 63100, 63105, 63118],
+        [67115, 67100, 67105, 67118],
     ),
     "names with accents": ("", "int é(int x) { return -x; } K { out[I] = é(I); }", [0, -1, -2, -3]),
     "names that later versions took": (

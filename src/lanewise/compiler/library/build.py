@@ -114,12 +114,14 @@ def _split(ir: str, file: str) -> dict[str, index.Entry]:
             item.rpartition(" ")[0] for item in text.parameters(header, PREFIX + key(symbol))
         ]
         body = re.sub(r"\n.*@llvm\.(?:assume|experimental\.noalias).*", "", body)
+        if body.startswith("\n "):  # LLVM leaves out the first block's number.
+            body = f"\n{len(parameters)}:{body}"
         entries[key(symbol)] = Definition(
             result=before.strip() if cold else result.strip(),
             parameters=tuple(
                 p if cold or " byval(" in p else text.value_type(p) for p in parameters
             ),
-            body=f"v{len(parameters)}:{detach(_MODULE_NOISE.sub('', body))}",
+            body=detach(_MODULE_NOISE.sub("", body)).lstrip("\n"),
             attributes=attributes(functions[symbol].header) if cold else INLINE,
         )
     return entries

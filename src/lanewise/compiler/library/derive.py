@@ -14,12 +14,12 @@ _INTRINSICS = (
     "|(?:min|max)(?:num|imum|imumnum)|is.fpclass"
 )
 _ELEMENTWISE = re.compile(
-    r"(?:v\d+:|  ret .*|  %[-\w.]+ = (?:f?add|f?sub|f?mul|[fsu]div|[su]rem|fneg|shl"
+    r"(?:v[-\w.]+:|  ret .*|  %[-\w.]+ = (?:f?add|f?sub|f?mul|[fsu]div|[su]rem|fneg|shl"
     r"|[al]shr|and|or|xor|[if]cmp|select|freeze|[sz]ext|trunc|fpext|fptrunc|fpto[su]i|[su]itofp"
     rf"|bitcast|call [^@]*@(?:llvm\.(?:{_INTRINSICS})[.(]|lw\.[^$]))[^\n]*)"
 )
 _TOKEN = re.compile(
-    r"(?P<callee>@[-\w$.]+)|%[-\w.]+|v\d+:|range\([^)]*\) "
+    r"(?P<callee>@[-\w$.]+)|%[-\w.]+|^v.*:|range\([^)]*\) "
     r"|\b(?P<type>i\d+|half|float|double)\b|(?P<literal>-?\b\d[\w.+-]*|\btrue\b|\bfalse\b)"
 )
 _HAS_FLAG = ("@llvm.abs", "@llvm.ctlz", "@llvm.cttz", "@llvm.is.fpclass")  # It comes last.

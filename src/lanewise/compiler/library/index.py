@@ -32,6 +32,10 @@ def find(key: str) -> Entry | None:
     return entry if isinstance(entry, str) else Definition(*entry)
 
 
+def all_keys() -> list[str]:
+    return list(_open()[2])
+
+
 @cache
 def _open() -> tuple[int, int, dict[str, int]]:
     file = os.open(built.path(f"library/{FILE}"), os.O_RDONLY)

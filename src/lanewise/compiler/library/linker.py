@@ -1,6 +1,7 @@
 """Finds, generates or derives each built-in function that a module calls, and appends it."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from lanewise.compiler import library, primitives
@@ -30,12 +31,18 @@ def link(ir: str, relaxed: bool) -> str:
         return ""
 
     ir = _DECLARATION.sub(define, ir)
-    for code in added:  # It grows as the functions that these use are added.
+    return f"{ir}\n{with_dependencies(added, present)}"
+
+
+def with_dependencies(functions: Iterable[str], present: Iterable[str] = ()) -> str:
+    """The functions and all that they use, but for the symbols that the module has already."""
+    texts, known = list(functions), set(present)
+    for code in texts:  # It grows on the way.
         for symbol in _USES.findall(code):
-            if symbol not in present:
-                present.add(symbol)
-                added.append(_text_of(symbol))
-    return "\n".join([ir, *added])
+            if symbol not in known:
+                known.add(symbol)
+                texts.append(_text_of(symbol))
+    return "\n".join(texts)
 
 
 def external(name: str) -> str:
