@@ -74,8 +74,14 @@ BUILTIN real cos(real x) {
 }
 
 BUILTIN real sincos(real x, real *cos_out) {
-  *cos_out = cos(x);
-  return sin(x);
+  angle reduced = reduce_radians(x);
+  real sin_x = sine(reduced), cos_x = cosine(reduced);
+  if (RARELY(fabs(x) > HUGE_ANGLE)) {
+    sin_x = sine_of_huge(x, 0);
+    cos_x = sine_of_huge(x, 1);
+  }
+  *cos_out = cos_x;
+  return sin_x;
 }
 
 BUILTIN real tan(real x) {
