@@ -146,6 +146,7 @@ def test_idle_lanes_touch_no_memory(run, queue, index):
     }}"""
     data = cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=host)
     run(source, (n + 50,), None, data, np.int32(n))
+    queue.finish()
     reached = np.asarray(eval(index, {"i": np.arange(-7, n + 43), "n": n}))
     assert_array_equal(host, np.isin(np.arange(n), reached))
 
@@ -196,7 +197,8 @@ def test_aliased_arguments_are_not_assumed_separate(run):
 def test_sub_groups_follow_linear_ids(run, group):
     source = """kernel void k(global int *out) {
         int i = get_local_linear_id();
-        out[i] = sub_group_reduce_add(i) * 1000 + get_sub_group_id() * 100 + get_sub_group_local_id();
+        int place = get_sub_group_id() * 100 + get_sub_group_local_id();
+        out[i] = sub_group_reduce_add(i) * 1000 + place;
     }"""
     ids = np.arange(np.prod(group))
     (out,) = run(source, group, group, ints(len(ids)), options="-cl-std=CL3.0")

@@ -12,7 +12,7 @@ from lanewise.compiler.ir.core import Value
 from lanewise.compiler.passes.barriers import NEXT
 from lanewise.compiler.passes.gang import Gang
 from lanewise.compiler.passes.widen import SELDOM
-from lanewise.compiler.passes.writer import Writer
+from lanewise.compiler.passes.writer import Writer, vector_constant, vector_of
 
 Place = list[str]  # A position in the group, by dimension.
 
@@ -161,8 +161,7 @@ class Driver:
                 out.do(f"br label {after}")
                 out.start(edge)
         if gang == single:
-            left = self._least(out.value(f"sub i64 {end}, {place[gang.along]}"), gang.lanes)
-            names[inputs.REMAINING] = out.value(f"trunc i64 {left} to i32")
+            names[inputs.ACTIVE] = self._active(gang.lanes, place[gang.along], end)
             version = Version(kernel, function, gang, is_interior=False, is_full=always_full)
             version.write(out, names, self.dump)
         else:
@@ -175,6 +174,13 @@ class Driver:
                 part[gang.along] = column
                 self._gang(choice, single, part, end, olds)
         out.enter(after)
+
+    def _active(self, lanes: int, start: str, end: str) -> str:
+        out = self.out
+        left = self._least(out.value(f"sub i64 {end}, {start}"), lanes)
+        counts = out.splat(lanes, "i32", out.value(f"trunc i64 {left} to i32"))
+        numbers = vector_constant("i32", range(lanes))
+        return out.value(f"icmp ult {vector_of(lanes, 'i32')} {numbers}, {counts}")
 
     def _divides(self, gang: Gang) -> bool:
         extents = [self.kernel.extent(d) for d in (gang.along, gang.down)]

@@ -21,7 +21,7 @@ GLOBAL_IDS = tuple(named_input("i64", f"%global_id_{d}") for d in range(3))
 RANK = named_input("i64", "%rank")  # The lane.
 SEAT = named_input("i64", "%seat")  # The place in the gang.
 PHASE = named_input("i64", "%phase")  # Where the gang starts in its block of frames.
-REMAINING = named_input("i32", "%remaining")  # How many lanes hold work-items.
+ACTIVE = named_input("i1", "%active")  # Whether the lane holds a work-item; given as a vector.
 
 FRAMES = named_input("ptr", "%frames")
 SCRATCH = named_input("ptr", "%group_scratch")
@@ -151,6 +151,7 @@ class Kernel:
 def input_shapes(gang: Gang) -> dict[Value, Shape]:
     shapes = {ids[d]: gang.id_shape(d) for ids in (POSITIONS, GLOBAL_IDS) for d in range(3)}
     shapes[RANK] = gang.shape(1, 0, 0)
+    shapes[ACTIVE] = gang.shape(None, 0, 0)
     shapes[SEAT] = gang.shape(1, gang.lanes, gang.lanes * gang.wide)
     return shapes
 

@@ -15,7 +15,7 @@ MOST_INLINED_LINES = 5_000_000
 
 _STRING = r'("[^"]*")'
 _NOT_FOR_CPUS = re.compile(
-    rf"{_STRING}| (?:addrspace\(\d\)|spir_func|spir_kernel|signext|zeroext|noalias)(?=[ ,)>\]])"
+    rf"{_STRING}| (?:addrspace\(\d\)|spir_func|spir_kernel|signext|zeroext|noalias)(?=[ ,)>\]\n])"
 )
 _PRIMITIVE = re.compile(r"\ndeclare (\w+) @__lw_(\w+)\(.*")
 _LINKAGE = r"(?:(?:dso_local|internal|private|linkonce_odr|weak_odr|weak|common|hidden) )*"

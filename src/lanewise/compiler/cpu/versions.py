@@ -24,11 +24,7 @@ class Version:
     ) -> None:
         self.kernel, self.gang = kernel, gang
         self.function = clone(region)
-        self.mask = TRUE
-        if not is_full:
-            out = Builder([])
-            self.mask = out.compare("ult", out.cast("trunc", inputs.RANK, "i32"), inputs.REMAINING)
-            self.function.blocks[0].body[:0] = out.body
+        self.mask = TRUE if is_full else inputs.ACTIVE
         flow = canonical_flow(self.function)
         self.ranges = Ranges(kernel.ranges(gang.lanes), flow)
         self.speculation = Speculation(flow) if is_interior else None

@@ -92,9 +92,7 @@ class Forms:
             if type_[0] == "p":
                 return out.value(f"getelementptr i8, {type_} {first}, {self.wide('i64')} {steps}")
             return out.value(f"add {wide} {self.spread(type_, first)}, {steps}")
-        one = out.value(f"insertelement {wide} poison, {type_} {first}, i64 0")
-        zeros = f"{self.wide('i32')} zeroinitializer"
-        return out.value(f"shufflevector {wide} {one}, {wide} poison, {zeros}")
+        return out.splat(self.lanes, type_, first)
 
     def compute_vector(self, value: Value, copy: Copy) -> str:
         args = [self.vector(arg, copy) for arg in value.args]

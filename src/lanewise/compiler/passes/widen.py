@@ -23,7 +23,9 @@ def widen(
 ) -> Forms:
     """Continue `out` with the gang's code. `inputs` spells those that differ from their names."""
     widener = _Widener(function, shapes, memory, out)
-    widener.forms.scalars.update({(value, ORIGIN): name for value, name in inputs.items()})
+    for value, name in inputs.items():
+        is_vector = shapes.of(value).strides[0] is None
+        (widener.forms.vectors if is_vector else widener.forms.scalars)[value, ORIGIN] = name
     widener.run()
     return widener.forms
 

@@ -72,6 +72,12 @@ class Writer:
         yield
         self.enter(after)
 
+    def splat(self, count: int, type_: str, scalar: str) -> str:
+        wide = vector_of(count, type_)
+        one = self.value(f"insertelement {wide} poison, {type_} {scalar}, i64 0")
+        zeros = f"{vector_of(count, 'i32')} zeroinitializer"
+        return self.value(f"shufflevector {wide} {one}, {wide} poison, {zeros}")
+
     def shuffle(self, type_: str, first: str, second: str, picks: Sequence[int | str]) -> str:
         order = f"<{len(picks)} x i32> {vector_constant('i32', picks)}"
         return self.value(f"shufflevector {type_} {first}, {type_} {second}, {order}")
