@@ -71,6 +71,7 @@ def test_objects_libraries_and_executables_survive_as_binaries(api, world):
         for each in (header, *inputs, linked)
     ]
     assert kinds == [0, 1, 2, 4]
+    assert result(world, linked) == 42
     api.BuildProgram(linked, 0, 0, 0, 0, 0)
     assert result(world, linked) == 42
 
@@ -127,7 +128,7 @@ def test_extension_functions_are_found_by_name(api, world):
 
 
 def test_argument_info(context):
-    kernel = pyopencl.Program(context, SOURCE.decode()).build().every
+    kernel = pyopencl.Program(context, SOURCE.decode()).build("-cl-kernel-arg-info").every
     names = "NAME", "TYPE_NAME", "ADDRESS_QUALIFIER", "ACCESS_QUALIFIER"
     space, access = pyopencl.kernel_arg_address_qualifier, pyopencl.kernel_arg_access_qualifier
     assert [
@@ -142,9 +143,10 @@ def test_argument_info(context):
 
 
 def test_pyopencl_can_read_every_core_device_query(context):
-    """PyOpenCL knows each answer's type, and fails if ours is bigger."""
+    """PyOpenCL knows each answer's type, and fails if ours is bigger. It has three wrong."""
     queries = {n: v for n, v in vars(pyopencl.device_info).items() if isinstance(v, int)}
-    core = {n: v for n, v in queries.items() if 0x1000 <= v < 0x105F and not n.endswith("_KHR")}
+    unreadable = "PRINTF_BUFFER_SIZE", "IMAGE_PITCH_ALIGNMENT", "IMAGE_BASE_ADDRESS_ALIGNMENT"
+    core = {n: v for n, v in queries.items() if 0x1000 <= v < 0x105F and n not in unreadable}
     answers = {name: context.devices[0].get_info(value) for name, value in core.items()}
     assert len(answers) > 85
     assert answers["VERSION"].startswith("OpenCL 3.0 ")

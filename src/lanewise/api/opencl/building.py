@@ -115,6 +115,8 @@ def clBuildProgram(
     else:
         raise CLError(cl.INVALID_OPERATION, "a program that was made by linking cannot be built")
     _run(_BUILD, program, jobs, options, callback, user_data)
+    # Hosts that pass no options at all are used to getting argument info without asking.
+    program.describes_arguments = given is None or opencl_c.options.parse(options).argument_info
 
 
 def _source(program: Program) -> bytes:

@@ -120,7 +120,13 @@ def clGetKernelInfo(handle: int, name: int, room: int, value_out: int, size_out:
 def clGetKernelArgInfo(
     handle: int, index: int, name: int, room: int, value_out: int, size_out: int
 ) -> None:
-    info.answer(ARGUMENT_INFO, name, room, value_out, size_out, KERNELS[handle].parameter(index))
+    kernel = KERNELS[handle]
+    parameter = kernel.parameter(index)
+    if name in ARGUMENT_INFO and not kernel.program.describes_arguments:
+        raise CLError(
+            cl.KERNEL_ARG_INFO_NOT_AVAILABLE, "the build options lack -cl-kernel-arg-info"
+        )
+    info.answer(ARGUMENT_INFO, name, room, value_out, size_out, parameter)
 
 
 def clGetKernelWorkGroupInfo(

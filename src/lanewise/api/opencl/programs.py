@@ -56,6 +56,7 @@ class Program(Object):
         self.source = source
         self.binaries = binaries or {}
         self.builds = {device: Build(code=self.binaries.get(device)) for device in devices}
+        self.describes_arguments = True
         self.kernel_count = 0
         self.building = allocate_lock()  # Never waited for.
         super().__init__(context)
@@ -67,6 +68,11 @@ class Program(Object):
 
     def executables(self) -> dict[Device, runtime.Program]:
         """For each device that can run the program. A sub-device may use its parent's."""
+        for device, build in self.builds.items():
+            # Some hosts do not build a binary that is an executable already.
+            if isinstance(build.code, compiled.Program) and not build.executable:
+                loaded = runtime.Program(self.context.core, build.code)
+                self.builds[device] = build._replace(executable=loaded)
         found = {}
         for device in self.context.devices:
             lender: Device | None = device
