@@ -8,7 +8,7 @@ from lanewise import log
 
 
 def start(function: Callable[[], object]) -> None:
-    """Run `function` on a thread that takes none of the host's signals and never delays its exit."""
+    """Run `function` on a thread that takes no signals and never delays the host's exit."""
 
     def run() -> None:
         _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())

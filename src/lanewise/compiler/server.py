@@ -18,6 +18,8 @@ from lanewise.compiler.server_process import Process
 # Jobs run in this order. Of too many guesses, the oldest are dropped.
 FOREGROUND, BACKGROUND, GUESS = range(3)
 
+Target = tuple[str | int, ...]
+
 IDLE_SECONDS = 10.0
 _PATIENCE_SECONDS = 0.04  # Less than it takes to start another server.
 _MAX_SERVERS = 4
@@ -32,7 +34,7 @@ class Job:
     """One call of a back end (see `Backend`), cached under `key` unless that is empty."""
 
     def __init__(
-        self, key: str, module: str, target: object, program: Program, name: str, facts: Facts
+        self, key: str, module: str, target: Target, program: Program, name: str, facts: Facts
     ) -> None:
         self.module = module
         self.priority = GUESS

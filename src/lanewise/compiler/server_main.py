@@ -4,7 +4,6 @@ import ctypes
 import gc
 import marshal
 import os
-import site
 import sys
 from importlib import import_module
 
@@ -22,7 +21,8 @@ def main(backend: str) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.setrecursionlimit(20_000)
-    sys.path += site.getsitepackages([os.path.dirname(os.path.dirname(sys.executable))])
+    prefix = os.path.dirname(os.path.dirname(sys.executable))
+    sys.path.append(f"{prefix}/lib/python3.{sys.version_info.minor}/site-packages")
     import_module(backend)
     gc.freeze()
     requests = sys.stdin.buffer

@@ -232,7 +232,7 @@ class Device(ABC):
     def local_size(self, global_size: Size) -> Size:
         """A good local size that divides `global_size`."""
         room = min(256, self.info.max_group_items)
-        sizes = []
+        sizes: list[int] = []
         for size in global_size:
             divisors = [n for n in range(min(size, room), 0, -1) if size % n == 0] or [1]
             whole = [n for n in divisors if n % self.info.sub_group_size == 0 and not sizes]

@@ -111,11 +111,12 @@ class Timeline:
         return True
 
     def _start(self, command: _Command) -> None:
-        event, _, operation, event.uses = command
+        event, _, operation, arguments = command
+        event.uses = arguments
         event.submitted_ns = monotonic_ns()
         if not event.error:
             try:
-                event.completion = operation(*command.arguments)
+                event.completion = operation(*arguments)
             except DeviceError as error:
                 event.error = error.with_traceback(None)
         if event.error:  # It still finishes in its turn, which `last_events` relies on.
