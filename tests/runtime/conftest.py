@@ -1,7 +1,7 @@
 import pytest
+from runtime.support import Rig
 
 from lanewise import runtime
-from runtime.support import Rig
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""A back end whose code is just the facts that it was given. Some kernels' names make it misbehave."""
+"""A back end whose code is just its facts. Kernels with certain names make it misbehave."""
 
 import marshal
 import os

@@ -4,11 +4,11 @@ import threading
 
 import numpy as np
 import pytest
+from runtime.mock_device import MockDevice
+from runtime.support import Rig, eventually, set_arguments
 
 from lanewise import runtime
 from lanewise.runtime import COMPLETE, FAILED, QUEUED, RUNNING, SUBMITTED, UserEvent
-from runtime.mock_device import MockDevice
-from runtime.support import Rig, eventually, set_arguments
 
 STEP = "kernel void k(global uint *a, int n) { size_t i = get_global_id(0); a[i] = a[i] * 3 + n; }"
 BLOCKER = "kernel void k(volatile global int *flag) { while (!*flag) {} }"

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from runtime.support import Rig, set_arguments
 
 from lanewise import runtime
 from lanewise.devices.cpu.dispatch import regroup
-from runtime.support import Rig, set_arguments
 
 COUNT = """kernel void k(global int *a) {
     a[(get_global_id(2) - get_global_offset(2)) * get_global_size(1) * get_global_size(0)

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from runtime.mock_device import MockDevice
+from runtime.support import Rig, eventually
 
 from lanewise import runtime
 from lanewise.compiler.images import Channel, Format, Order
 from lanewise.devices import host_memory
 from lanewise.runtime import Layout, Memory
-from runtime.mock_device import MockDevice
-from runtime.support import Rig, eventually
 
 BUMP = "kernel void k(global uchar *a) { a[get_global_id(0)]++; }"
 

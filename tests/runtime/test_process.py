@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-
 from runtime.support import eventually, run_script
 
 pytestmark = pytest.mark.usefixtures("artefacts")

@@ -3,11 +3,11 @@ import os
 import signal
 
 import pytest
+from runtime.support import eventually
 
 from lanewise.compiler import server
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.program import CompileError, Program
-from runtime.support import eventually
 
 PROGRAM = Program("é" * 200_000, "", {}, 0, (), False, False)
 
@@ -62,5 +62,5 @@ def test_a_missing_interpreter_is_an_error(monkeypatch):
         job("aborts").result()
     eventually(lambda: not server._servers)
     monkeypatch.setattr("lanewise.built.python", "/no/python")
-    with pytest.raises(CompileError, match="cannot run the compiler.*/no/python"):
+    with pytest.raises(CompileError, match=r"cannot run the compiler.*/no/python"):
         server_id()

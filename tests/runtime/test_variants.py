@@ -5,12 +5,12 @@ import uuid
 
 import numpy as np
 import pytest
+from runtime.mock_device import MockDevice
+from runtime.support import Rig, eventually, set_arguments
 
 from lanewise import runtime
 from lanewise.compiler.facts import Facts
 from lanewise.runtime import variants
-from runtime.mock_device import MockDevice
-from runtime.support import Rig, eventually, set_arguments
 
 COLD = Facts(small_ids=True, span_bits=31)
 
