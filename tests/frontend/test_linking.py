@@ -32,6 +32,15 @@ def test_objects_headers_and_libraries(context, outputs):
     assert outputs(load(context, binary.dump(program))) == [10, 20, 30, 40]
 
 
+def test_kernel_calls_a_kernel_of_another_object(context, outputs):
+    sources = [
+        b"kernel void other(global int *); kernel void k(global int *out) { other(out); }",
+        b"kernel void other(global int *out) { out[get_global_id(0)] = 7; }",
+    ]
+    program, _ = link([compile(source)[0] for source in sources])
+    assert outputs(load(context, binary.dump(program))) == [7] * 4
+
+
 def test_link_errors_name_the_symbol():
     caller, callee = compile(CALLER, "", HEADERS)[0], compile(CALLEE)[0]
     with pytest.raises(CompileError, match="'scale', which is not defined"):

@@ -32,7 +32,7 @@ def build(
     from lanewise.compiler.frontends.describe import describe
     from lanewise.compiler.frontends.opencl_c.translate import translate
 
-    unit, log, included = translate(source, parsed, {})
+    unit, log, included = translate(source, parsed, {}, is_whole=True)
     program = describe(unit, log)
     text = source + options.encode(errors="replace")
     if (snapshot := includes.snapshot(text, included, parsed.folders)) is not None:
@@ -46,7 +46,7 @@ def compile(
     """An object and its log. `headers` are found by `#include` before any folder of `-I`."""
     from lanewise.compiler.frontends.opencl_c.translate import translate
 
-    unit, log, _ = translate(source, parse(options), headers or {})
+    unit, log, _ = translate(source, parse(options), headers or {}, is_whole=False)
     return unit, log
 
 

@@ -38,7 +38,7 @@ _PLAIN_TYPES = {"Image": IMAGE, "Sampler": "i64", "Event": "i64"}
 
 
 def translate(
-    source: bytes, options: Options, headers: Mapping[str, bytes]
+    source: bytes, options: Options, headers: Mapping[str, bytes], *, is_whole: bool
 ) -> tuple[Unit, str, list[str]]:
     """The unit, the log, and the path of each file that was included."""
     source = _FIRST_LINE + source.removeprefix(b"\xef\xbb\xbf")
@@ -56,6 +56,8 @@ def translate(
             log += line
     if not ir:
         raise CompileError(log)
+    if is_whole:  # Otherwise, another unit may call a kernel's body.
+        ir = _merge_kernel_stubs(ir)
     try:
         return Unit(_lower(ir), options.relaxed, options.flush_denormals), log, included
     except CompileError as error:
@@ -105,7 +107,7 @@ def _run_with_headers(
 def _lower(ir: str) -> str:
     if ' asm "' in ir or " asm sideeffect " in ir:
         _refuse_assembly(ir)
-    ir = guard_divisions(lower_opaque_types(_merge_kernel_stubs(ir)))
+    ir = guard_divisions(lower_opaque_types(ir))
     if "@printf(" in ir:
         from lanewise.compiler.frontends.printf import lower_printf  # Few programs print.
 
