@@ -5,7 +5,7 @@ import sys
 from _blake2 import blake2b  # `hashlib` would load OpenSSL: 3 ms and 4 MB.
 from _thread import get_ident
 
-from lanewise import __version__, log, settings
+from lanewise import __version__, built, log, settings
 
 LIMIT_BYTES = 1 << 30
 _DIGEST_BYTES = 16
@@ -93,7 +93,8 @@ def _compiler_stamp() -> bytes:
     global _stamp
     if not _stamp:
         facts: list[object] = [__version__, sys.byteorder]
-        folders = [os.path.join(os.path.dirname(__file__), "compiler")]
+        compiler = os.path.join(os.path.dirname(__file__), "compiler")
+        folders = list(filter(os.path.isdir, (compiler, built.path("library"))))
         for path in folders:
             for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
                 if not entry.is_dir():

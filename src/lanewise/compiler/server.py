@@ -94,8 +94,9 @@ class Job:
 def warm_up(module: str) -> None:
     """Have a server import the back end `module`, as a job is about to come."""
     with _lock:
-        if not _servers:
-            _add_server(module)
+        server = None if _servers else _add_server(module)
+    if server:  # Its thread would otherwise wait for the GIL at each system call.
+        server.spawned.acquire(timeout=_PATIENCE_SECONDS)
 
 
 class _Server:
@@ -104,6 +105,7 @@ class _Server:
         self.process: Process | None = None
         self.alarm: LockType | None = None
         """Set while it is idle."""
+        self.spawned = threads.new_signal()
         self._module = module
 
     def serve(self) -> None:
@@ -111,6 +113,7 @@ class _Server:
             self.process = Process(self._module)
         except OSError as error:  # The first job tries again, and reports it.
             log.debug(f"cannot start the compile server: {error}")
+        self.spawned.release()
         while self._next_job():
             self._run_job()
         if self.process:
@@ -168,17 +171,19 @@ def _schedule(job: Job) -> None:
         _pending.append(job)
         for guess in [other for other in _pending if other.priority == GUESS][:-_MAX_GUESSES]:
             _pending.remove(guess)
-    warm_up(job.module)
+    if not _servers:
+        _add_server(job.module)
     for server in _servers:
         if server.alarm:
             server.alarm.release()
             server.alarm = None
 
 
-def _add_server(module: str) -> None:
+def _add_server(module: str) -> _Server:
     server = _Server(module)
     threads.start(server.serve)
     _servers.append(server)
+    return server
 
 
 def _forked() -> None:

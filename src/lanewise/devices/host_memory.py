@@ -64,9 +64,6 @@ def _take_spare(length: int) -> tuple[int, int] | None:
             except ValueError:  # Another thread took it.
                 continue
             return spare
-    # The program has moved on to other sizes, so spares would only add to its peak.
-    while _spares:
-        libc.munmap(*_spares.pop())
     return None
 
 

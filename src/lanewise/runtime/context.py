@@ -21,6 +21,7 @@ class Context:
         self.devices = tuple(devices)
         self.unified = all(device.info.uses_host_memory for device in devices)
         """Memory has one copy, the host's. Shared allocations need this."""
+        self.max_allocation_bytes = max(device.info.max_allocation_bytes for device in devices)
         self.memory_changes = 0
         """Counts releases and shared allocations, after which kernels look at their memory anew."""
         self.largest_shared = 0

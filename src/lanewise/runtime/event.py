@@ -104,7 +104,8 @@ class Event:
             for status, callback in sorted(callbacks, key=lambda entry: -entry[0]):
                 if status >= state:
                     _call_soon(callback, state if state < COMPLETE else status)
-        self.state = state
+        if state < self.state:
+            self.state = state
 
 
 def _call_soon(callback: Callable[[int], object], status: int) -> None:

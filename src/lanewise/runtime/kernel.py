@@ -17,7 +17,6 @@ from lanewise.runtime.storage import Place, Storage
 from lanewise.runtime.variants import Plan, Reach, Variants
 
 _WORD = Struct("<Q")
-_put_word = _WORD.pack_into
 _SMALL_SPAN = 2**SMALL_SPAN_BITS - 2**20
 
 
@@ -28,17 +27,25 @@ class Kernel:
         self.program = program
         self.context = program.context
         self.signature = signature = program.code.kernels[name]
-        self.block = bytearray(signature.block_size)
         self.dynamic_local_bytes = 0
-        self.ordinary = self.context.unified and not signature.prints
-        """A launch needs nothing but the block."""
+        self.ordinary = self.context.unified and not (signature.prints or program.code.initializers)
+        """A launch needs nothing but the argument block."""
         parameters = signature.parameters
-        self._offsets = [parameter.offset for parameter in parameters]
-        self._slices = [slice(each.offset, each.offset + each.size) for each in parameters]
+        self.pieces: list[bytes] = []
+        """The argument block in two pieces for each parameter, then its last padding.
+
+        The second is what variants may depend on: a value, or an image's format. It is empty until
+        set. The first is the rest: padding, and the start of an image's descriptor.
+        """
+        self._paddings = []
+        end = 0
+        for parameter in parameters:
+            self._paddings.append(bytes(parameter.offset - end))
+            self.pieces += self._paddings[-1], b""
+            end = parameter.offset + parameter.size
+        self.pieces.append(bytes(signature.block_size - end))
         self._buffers = tuple(i for i, each in enumerate(parameters) if each.kind == Kind.BUFFER)
         self._local_sizes = {i: 0 for i, each in enumerate(parameters) if each.kind == Kind.LOCAL}
-        # For each parameter, the bytes that variants may depend on; None until it is set.
-        self._values: list[bytes | None] = [None] * len(parameters)
         self._memory: dict[int, Memory | None] = {}
         self._strays: set[int] = set()  # Pointers into memory of unknown extent.
         self._complete = False
@@ -50,14 +57,13 @@ class Kernel:
 
     def clone(self) -> "Kernel":
         twin = Kernel(self.program, self.signature.name)
-        twin.block[:] = self.block
         twin.dynamic_local_bytes = self.dynamic_local_bytes
-        twin._local_sizes, twin._values = self._local_sizes.copy(), self._values.copy()
+        twin._local_sizes, twin.pieces = self._local_sizes.copy(), self.pieces.copy()
         twin._memory, twin._strays = self._memory.copy(), self._strays.copy()
         return twin
 
     def set_value(self, index: int, data: bytes) -> None:
-        self._values[index] = self.block[self._slices[index]] = data
+        self.pieces[2 * index + 1] = data
 
     def set_sampler(self, index: int, bits: int) -> None:
         self.set_value(index, bits.to_bytes(self.signature.parameters[index].size, "little"))
@@ -82,16 +88,16 @@ class Kernel:
     def set_image(self, index: int, image: Image) -> None:
         descriptor = image.descriptor()
         self._point(index, image.memory, 0)
-        self.block[self._slices[index]] = descriptor
-        self._values[index] = descriptor[FORMAT_BYTES]
+        self.pieces[2 * index] = self._paddings[index] + descriptor[: FORMAT_BYTES.start]
+        self.pieces[2 * index + 1] = descriptor[FORMAT_BYTES]
 
     def set_local(self, index: int, size: int) -> None:
-        if self._local_sizes[index] == size and self._values[index]:
+        if self._local_sizes[index] == size and self.pieces[2 * index + 1]:
             return
         self._local_sizes[index] = size
         end = 0
         for other, length in self._local_sizes.items():
-            if other == index or self._values[other]:
+            if other == index or self.pieces[2 * other + 1]:
                 self.set_value(other, _WORD.pack(end % 2**64))  # A launch refuses such sizes.
             end += round_up(length, ALIGNMENT)
         self.dynamic_local_bytes = end
@@ -103,9 +109,8 @@ class Kernel:
     # The rest is for the runtime.
 
     def _point(self, index: int, memory: Memory | None, address: int) -> None:
-        _put_word(self.block, self._offsets[index], address)
+        self.pieces[2 * index + 1] = _WORD.pack(address)
         self._memory[index] = memory
-        self._values[index] = b""
         self._reach_at = -1
         if self._strays:
             self._strays.discard(index)
@@ -120,9 +125,9 @@ class Kernel:
             self._check_arguments()
         variants = self._variants
         shape = global_size, local_size, offset, self.dynamic_local_bytes, self._reach
-        plan = variants.plans.get((shape, variants.watched(self._values)))
+        plan = variants.plans.get((shape, variants.watched(self.pieces)))
         if plan is None:
-            plan = variants.make_plan(shape, self._values)
+            plan = variants.make_plan(shape, self.pieces)
         plan.launches += 1
         if plan.launches == plan.next_review:
             variants.review(plan)
@@ -132,8 +137,9 @@ class Kernel:
         """See that all are usable, and work out what memory the kernel can reach through them."""
         changes = self.context.memory_changes
         if not self._complete:
-            if None in self._values:
-                raise ArgumentError(f"{self._describe(self._values.index(None))} is not set")
+            for index, parameter in enumerate(self.signature.parameters):
+                if parameter.size and not self.pieces[2 * index + 1]:
+                    raise ArgumentError(f"{self._describe(index)} is not set")
             self._complete = True
         largest = self.context.largest_shared
         storages = set()
@@ -172,11 +178,12 @@ class Kernel:
 
     def relocated(self, place: Place) -> tuple[bytes, Sequence[tuple[Storage, bool]]]:
         """The block with the addresses of `place`; and each storage, with whether it may change."""
-        block, uses = self.block.copy(), []
+        block, uses = bytearray().join(self.pieces), []
         for index, memory in self._memory.items():
             if memory:
                 parameter = self.signature.parameters[index]
-                _put_word(block, parameter.offset, memory.storage.address(place) + memory.offset)
+                address = memory.storage.address(place) + memory.offset
+                _WORD.pack_into(block, parameter.offset, address)
                 reads_only = parameter.access == "read_only" or parameter.address_space == 2
                 uses.append((memory.storage, not reads_only))
         return bytes(block), uses

@@ -38,7 +38,7 @@ class Memory:
         cls, context: Context, size: int, copy_from: int = 0, alignment: int = ALIGNMENT
     ) -> "Memory":
         """New memory, filled from the host address `copy_from` if that is given."""
-        if all(size > device.info.max_allocation_bytes for device in context.devices):
+        if size > context.max_allocation_bytes:
             raise OutOfMemoryError(f"{size} bytes are more than any device can allocate at once")
         storage = Storage(size, 0, max(alignment, ALIGNMENT))
         if context.unified or copy_from:

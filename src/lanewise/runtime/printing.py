@@ -15,7 +15,12 @@ class PrintBuffer:
 
         self._device = device
         self._stream = device.open_stream(False)
-        self.address = device.allocate(printing.BUFFER_BYTES)
+        # Thousands may be queued, so on the host they take only the pages that they fill.
+        on_host = device.info.uses_host_memory
+        self._pages = host_memory.Pages(printing.BUFFER_BYTES, sparse=True) if on_host else None
+        self.address = (
+            self._pages.address if self._pages else device.allocate(printing.BUFFER_BYTES)
+        )
         header = printing.empty(printing.BUFFER_BYTES)
         with host_memory.Scratch(len(header)) as host:
             host_memory.store(host, header)
@@ -32,7 +37,8 @@ class PrintBuffer:
             log.debug(f"a kernel's output is lost: {error}")
             return
         finally:
-            self._device.free(self.address, printing.BUFFER_BYTES)
+            if not self._pages:
+                self._device.free(self.address, printing.BUFFER_BYTES)
         # Through C's stream, so that it keeps its place among what a C host has printed.
         stdout = ctypes.c_void_p.in_dll(_libc, "stdout")
         _libc.fwrite(text, ctypes.c_size_t(1), ctypes.c_size_t(len(text)), stdout)

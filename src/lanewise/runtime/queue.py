@@ -35,7 +35,6 @@ class Queue:
         self.device = device
         self._place = place_of(device)
         self._stream = device.open_stream(timed)
-        self._launch = self._stream.launch
         self._timeline = Timeline(context, self._stream, in_order, timed)
         self._enqueue = self._timeline.enqueue
         self.finish = self._timeline.finish
@@ -53,21 +52,22 @@ class Queue:
 
         Raises LaunchError, DeviceError, or CompileError if machine code cannot be made.
         """
-        if kernel.program.code.initializers:
+        if not kernel.ordinary:
             kernel.program.initialize(self.device, self._run_initializer)
         dispatch = kernel.plan(self.device, global_size, local_size, offset).dispatch
         if dispatch is None:
             return self._enqueue(waits, self._stream.mark)
+        block = b"".join(kernel.pieces)
         if kernel.ordinary:
-            return self._enqueue(waits, self._launch, dispatch, bytes(kernel.block), 0)
+            return self._timeline.launch(waits, dispatch, block)
         with lock:
-            block, uses = (
-                (bytes(kernel.block), ()) if self.context.unified else kernel.relocated(self._place)
-            )
+            block, uses = (block, ()) if self.context.unified else kernel.relocated(self._place)
             if not kernel.signature.prints:
-                return self._enqueue_using(uses, waits, self._launch, dispatch, block, 0)
+                return self._enqueue_using(uses, waits, self._stream.launch, dispatch, block, 0)
             output = PrintBuffer(self.device)
-            event = self._enqueue_using(uses, waits, self._launch, dispatch, block, output.address)
+            event = self._enqueue_using(
+                uses, waits, self._stream.launch, dispatch, block, output.address
+            )
             if event.finished:
                 output.flush()
             else:

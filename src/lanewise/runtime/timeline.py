@@ -12,7 +12,7 @@ from time import monotonic_ns
 from typing import Any, NamedTuple
 
 from lanewise import log, threads
-from lanewise.devices.interface import Completion, DeviceError, Stream
+from lanewise.devices.interface import Completion, DeviceError, Dispatch, Stream
 from lanewise.runtime import scheduling
 from lanewise.runtime.context import Context, busy
 from lanewise.runtime.errors import DependencyError
@@ -20,6 +20,8 @@ from lanewise.runtime.event import COMPLETE, FAILED, QUEUED, RUNNING, SUBMITTED,
 from lanewise.runtime.scheduling import lock
 
 Operation = Callable[..., Completion]
+
+_RETIRE_EVERY = 8  # Commands; asking the device each time would slow chains of small ones.
 
 
 class _Command(NamedTuple):
@@ -48,15 +50,15 @@ class Timeline:
             if waits or self._held or self.timed:
                 return self._enqueue_slowly(waits, operation, arguments)
             completion = operation(*arguments)
-            if self._flying:
-                self.retire()
-            if not completion:
-                return self._done
-            event = Event(self.context, self, SUBMITTED)
-            event.completion, event.uses = completion, arguments
-            self._flying.append(event)
-            busy[self] = None
-            return event
+            return self._track(completion, arguments) if completion or self._flying else self._done
+
+    def launch(self, waits: Sequence[Event], dispatch: Dispatch, block: bytes) -> Event:
+        """`enqueue` for a launch, without the cost of a call through a tuple of arguments."""
+        with lock:
+            if waits or self._held or self.timed:
+                return self._enqueue_slowly(waits, self.stream.launch, (dispatch, block, 0))
+            completion = self.stream.launch(dispatch, block, 0)
+            return self._track(completion, dispatch) if completion or self._flying else self._done
 
     def enqueue_marker(self, waits: Sequence[Event], barrier: bool) -> Event:
         with lock:
@@ -77,6 +79,17 @@ class Timeline:
             scheduling.await_callbacks()
 
     # Below, the lock is held.
+
+    def _track(self, completion: Completion, uses: object) -> Event:
+        event = self._done
+        if completion:
+            event = Event(self.context, self, SUBMITTED)
+            event.completion, event.uses = completion, uses
+            self._flying.append(event)
+            busy[self] = None
+        if not completion or len(self._flying) % _RETIRE_EVERY == 0:
+            self.retire()
+        return event
 
     def _enqueue_slowly(
         self, waits: Sequence[Event], operation: Operation, arguments: tuple[Any, ...]
@@ -134,15 +147,19 @@ class Timeline:
 
     def start_ready(self) -> bool:
         """Start held commands, and say whether there were any to start."""
-        started = False
-        for command in () if self.in_order else list(self._held):
+        held, started = self._held, False
+        # A command leaves `held` last, so that `last_events` never misses it.
+        for command in () if self.in_order else list(held):
             if self._is_ready(command):
-                self._held.remove(command)
                 self._start(command)
+                held.remove(command)
                 started = True
-        while self.in_order and self._held and self._is_ready(self._held[0]):
-            self._start(self._held.popleft())
+        while self.in_order and held and self._is_ready(held[0]):
+            self._start(held[0])
+            held.popleft()
             started = True
+        if started:
+            self.retire()
         return started
 
     def retire(self) -> None:
@@ -157,7 +174,8 @@ class Timeline:
                     break
             except DeviceError as error:
                 event.error = error.with_traceback(None)
-            self._finish(flying.popleft())
+            if flying and flying[0] is event:  # A finaliser may have come through here.
+                self._finish(flying.popleft())
         if not flying and not self._held:
             busy.pop(self, None)
         if len(self._watched) != watched:

@@ -21,7 +21,7 @@ from lanewise.runtime.scheduling import lock
 
 Reach = tuple[int, tuple[int, ...]]  # `Facts.span_bits` and `Facts.separate`.
 Shape = tuple[Sizes, Sizes | None, Sizes | None, int, Reach]  # As `make_grid` takes them.
-Values = Sequence[bytes | None]
+Values = Sequence[bytes]  # `Kernel.pieces`.
 
 HOT_NANOSECONDS = 3_000_000
 MAX_VALUES = 4  # An integer argument that takes more is not worth knowing.
@@ -65,9 +65,10 @@ class Variants:
         self._cold_plans: list[Plan] = []
         self._forgotten_cost = 0.0
         self._compiling = self._anticipated = False
-        self._offsets: dict[int, int] = {}  # Of the bytes that are watched, by parameter.
-        self._seen: dict[int, set[bytes | None]] = {}  # The values of those that may be dropped.
-        for index, parameter in enumerate(signature.parameters):
+        self._offsets: dict[int, int] = {}  # Of the bytes that are watched, by piece.
+        self._seen: dict[int, set[bytes]] = {}  # The values of those that may be dropped.
+        for number, parameter in enumerate(signature.parameters):
+            index = 2 * number + 1
             if parameter.kind in (Kind.IMAGE, Kind.SAMPLER):
                 skipped = FORMAT_BYTES.start if parameter.kind == Kind.IMAGE else 0
                 self._offsets[index] = parameter.offset + skipped
@@ -151,10 +152,13 @@ class Variants:
         return reduce(common, others, wanted)
 
     def _useful(self, plan: Plan) -> Facts:
+        """Its facts, less those that have been dropped since, or that cannot help."""
+        watched = self._offsets.values()
+        constants = tuple(known for known in plan.facts.constants if known[0] in watched)
         regroups = plan.dispatch and plan.dispatch.code.regroups
         if regroups and not self._signature.required_group:
-            return plan.facts._replace(local_size=None)
-        return plan.facts
+            return plan.facts._replace(constants=constants, local_size=None)
+        return plan.facts._replace(constants=constants)
 
     def _kind(self, facts: Facts) -> object:
         return facts.local_size, self._modest(facts)
@@ -183,13 +187,10 @@ class Variants:
                 self._cold_plans.remove(plan)
 
     def _hot_code(self, facts: Facts) -> Code | None:
-        """The earliest that fits, since later variants assume less."""
-        for assumed, code in list(self.hot.items()):
-            if holds(assumed, facts):
-                return code
-        for assumed in self._recalled:
-            if holds(assumed, facts) and (found := self._loader.load_cached(self._name, assumed)):
-                return self.hot.setdefault(assumed, found)
+        fitting = [assumed for assumed in (*self.hot, *self._recalled) if holds(assumed, facts)]
+        for assumed in sorted(fitting, key=_strength, reverse=True):
+            if code := self.hot.get(assumed) or self._loader.load_cached(self._name, assumed):
+                return self.hot.setdefault(assumed, code)
         return None
 
     def _cold_code(self, facts: Facts) -> Code:
@@ -219,7 +220,7 @@ class Variants:
             local_size=group if divides(group, items) else None,
             global_size=items,
             separate=reach[1],
-            constants=tuple((at, values[index] or b"") for index, at in self._offsets.items()),
+            constants=tuple((at, values[index]) for index, at in self._offsets.items()),
         )
 
     def _drop_changing(self, values: Values) -> None:
@@ -245,6 +246,10 @@ def holds(assumed: Facts, true: Facts) -> bool:
         and set(assumed.separate).issubset(true.separate)
         and set(assumed.constants).issubset(true.constants)
     )
+
+
+def _strength(facts: Facts) -> int:
+    return sum(map(bool, facts)) + len(facts.separate) + len(facts.constants)
 
 
 def common(first: Facts, second: Facts) -> Facts:
