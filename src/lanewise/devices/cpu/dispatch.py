@@ -71,4 +71,6 @@ def regroup(items: Size, tile: Size, threads: int) -> Size:
     piece = round_up(-(-width // pieces), tile[0])
     if piece > MAX_GROUP_ITEMS:
         piece -= tile[0]
-    return min(piece, width), min(tile[1], height), min(tile[2], depth)
+    # Short rows share a group, to spread what it costs to start one.
+    stacked = max(min(MAX_GROUP_ITEMS * 2 // (width * tile[1]), rows // wanted), 1)
+    return min(piece, width), min(tile[1] * stacked, height), min(tile[2], depth)
