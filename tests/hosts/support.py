@@ -28,7 +28,7 @@ def output(*command, **options):
 
 def assert_done(*command, **variables):
     result = run(*command, **variables)
-    assert (result.returncode, result.stdout, result.stderr) == (0, "done\n", "")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "done\n", ""), result
 
 
 def compile_host(source, target, *options):

@@ -18,7 +18,7 @@ from lanewise import built
         "finalisers_inside_calls",
         "release_after_shutdown",
         "build_from_atexit",
-        "exit_beside_a_busy_thread",
+        "exit_beside_busy_threads",
         "fork",
     ],
 )

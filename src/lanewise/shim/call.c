@@ -151,20 +151,33 @@ static struct outcome call_function(struct entry *entry, const uint64_t *words) 
     return outcome;
 }
 
+static struct outcome call_with_gil(struct entry *entry, const uint64_t *words) {
+    int gil = take_gil();
+    /* Hosts release objects while an exception of theirs unwinds. */
+    struct exception pending = py.PyErr_Occurred() ? take_exception() : (struct exception){0};
+    call_depth++;
+    struct outcome outcome = call_function(entry, words);
+    if (--call_depth == 0 && interruption.type && !interruption_scheduled)
+        interruption_scheduled = py.Py_AddPendingCall(raise_interruption, NULL) == 0;
+    if (pending.type) py.PyErr_Restore(pending.type, pending.value, pending.traceback);
+    py.PyGILState_Release(gil);
+    return outcome;
+}
+
+/* While it shuts down, Python ends any other thread that wants the GIL, by unwinding its stack.
+ * That aborts the process if it reaches a C++ destructor of the host's, so the thread stops here. */
+static void park_if_python_exited(void *unused) {
+    while (!py.Py_IsInitialized()) pause();
+}
+
 static struct outcome call_python(struct entry *entry, const uint64_t *words) {
     struct float_state host_floats = enter_default_float_state();
     struct outcome outcome = broken;
     if (python_state == NOT_STARTED) start_python();
     if (python_state == RUNNING && py.Py_IsInitialized()) {
-        int gil = take_gil();
-        /* Hosts release objects while an exception of theirs unwinds. */
-        struct exception pending = py.PyErr_Occurred() ? take_exception() : (struct exception){0};
-        call_depth++;
-        outcome = call_function(entry, words);
-        if (--call_depth == 0 && interruption.type && !interruption_scheduled)
-            interruption_scheduled = py.Py_AddPendingCall(raise_interruption, NULL) == 0;
-        if (pending.type) py.PyErr_Restore(pending.type, pending.value, pending.traceback);
-        py.PyGILState_Release(gil);
+        pthread_cleanup_push(park_if_python_exited, NULL);
+        outcome = call_with_gil(entry, words);
+        pthread_cleanup_pop(false);
     } else if (python_state != FAILED && entry->succeeds_after_exit) {
         outcome.status = 0;
     }

@@ -101,18 +101,19 @@ def build_from_atexit():
     sys.exit()
 
 
-def exit_beside_a_busy_thread():
-    busy = threading.Event()
+def exit_beside_busy_threads():
+    """They are mostly inside our functions, which PyOpenCL calls from C++ destructors too."""
+    busy = threading.Semaphore(0)
 
     def work():
-        own = cl.CommandQueue(context)
-        buffer = new_buffer()
         while True:
-            cl.enqueue_fill_buffer(own, buffer, np.int32(1), 0, buffer.size).wait()
-            busy.set()
+            cl.UserEvent(context).set_status(cl.command_execution_status.COMPLETE)
+            busy.release()
 
-    threading.Thread(target=work, daemon=True).start()
-    busy.wait()
+    for _ in range(8):
+        threading.Thread(target=work, daemon=True).start()
+    for _ in range(20000):
+        busy.acquire()
 
 
 def fork():
