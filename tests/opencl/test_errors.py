@@ -135,6 +135,7 @@ INVALID_ARG_SIZE            SetKernelArg(w.kernel(b"every"), 2, 0, 0)
 INVALID_MEM_OBJECT          SetKernelArg(w.kernel(b"every"), 3, 8, [buffer])
 INVALID_MEM_OBJECT          SetKernelArg(w.kernel(b"every"), 3, 8, [create_image(Shape.IMAGE1D, 4)])
 INVALID_ARG_VALUE           SetKernelArg(w.kernel(b"every"), 3, 8, [w.image(cl.MEM_WRITE_ONLY)])
+INVALID_MEM_OBJECT          SetKernelArg(CreateKernel(w.built(DEPTH_KERNEL), b"k"), 0, 8, [image])
 INVALID_SAMPLER             SetKernelArg(w.kernel(b"every"), 4, 8, [buffer])
 INVALID_ARG_VALUE           SetKernelArgSVMPointer(w.kernel(), 1, svm)
 INVALID_OPERATION           SetKernelExecInfo(w.kernel(), 0x11B7, 4, [1])
@@ -221,6 +222,7 @@ def refusal(w, call):
         "Shape": Shape,
         "RGBA8": RGBA8,
         "R_FLOAT": R_FLOAT,
+        "DEPTH_KERNEL": b"kernel void k(image2d_depth_t image) {}",
         "one": [1, 1, 1],
         "other": World(api),
         "image": w.image(),

@@ -15,6 +15,7 @@ from opencl.binding import SOURCE, RefusedError, World, callback, words
 from lanewise.api.opencl import constants as cl
 
 NOW = 0, 0, 0  # No wait list and no event.
+SEVEN = b"kernel void k(global int *out) { *out = 7; }"
 
 
 def result(world, program, queue=None):
@@ -177,6 +178,11 @@ def check_sub_devices(api):
     with pytest.raises(RefusedError) as caught:
         api.EnqueueNDRangeKernel(queues[1], api.CreateKernel(program, b"fixed"), 1, 0, [4], 0, *NOW)
     assert caught.value.code == cl.INVALID_PROGRAM_EXECUTABLE
+
+    world = World(api, [root, int(parts[0])])
+    api.BuildProgram(program := world.program(SEVEN), 1, [root], 0, 0, 0)
+    assert api.number("ProgramBuild", program, parts[0], cl.PROGRAM_BUILD_STATUS) == 0
+    assert result(world, program, api.CreateCommandQueue(world.context, parts[0], 0)) == 7
     print("checked")
 
 

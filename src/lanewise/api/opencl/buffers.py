@@ -58,7 +58,7 @@ def clCreateBufferWithProperties(
     context_handle: int, properties: int, flags: int, size: int, pointer: int
 ) -> int:
     context = CONTEXTS[context_handle]
-    listed = read_memory_properties(properties)
+    listed = read_memory_properties(properties) if properties else []
     rules.check_memory(flags)
     if not 0 < size <= context.max_allocation:
         raise CLError(

@@ -161,7 +161,7 @@ def clCompileProgram(
 
 def _units(programs: list[Program], device: Device) -> tuple[Unit, ...]:
     """What to link for a device: something from every program, or from none."""
-    builds = [program.builds.get(device, Build()) for program in programs]
+    builds = [program.build_for(device) for program in programs]
     if any(build.status == cl.BUILD_IN_PROGRESS for build in builds):
         raise CLError(cl.INVALID_OPERATION, "an input program is still being compiled")
     units = tuple(build.code for build in builds if isinstance(build.code, Unit))

@@ -15,7 +15,7 @@ from lanewise.shim import host
 
 EVENTS: "Live[Event]" = Live(cl.INVALID_EVENT, "event")
 
-_put_word = WORD.pack_into
+_get_word, _put_word = WORD.unpack_from, WORD.pack_into
 
 
 class Event(Object):
@@ -27,7 +27,6 @@ class Event(Object):
         self.command = command
         # Most commands make an event, so this is `Object.__init__` without the call and the loop.
         self.references = self.holds = 1
-        self.parents = (owner,)
         owner.holds += 1
         self.handle = handle = self.pool.take()
         EVENTS[handle] = self
@@ -35,6 +34,9 @@ class Event(Object):
     @property
     def context(self) -> Context:  # type: ignore[override]
         return self.owner.context
+
+    def destroy(self) -> None:
+        self.owner.let_go()
 
     def explain(self, status: int) -> int:
         """The status with a failed command's cause as its code."""
@@ -83,6 +85,11 @@ def _read_events(count: int, address: int) -> list[Event]:
 
 
 def clWaitForEvents(count: int, address: int) -> None:
+    if count == 1 and address:  # The usual case.
+        core = EVENTS[_get_word(MEMORY, address)[0]].core
+        if core.wait():
+            raise _failure(core)
+        return
     events = _read_events(count, address)
     for event in events[1:]:
         events[0].context.check_owns(event)

@@ -1,5 +1,7 @@
 """The rules for the flags of memory objects, maps and migrations."""
 
+from functools import cache
+
 from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl.errors import CLError
 
@@ -18,6 +20,7 @@ _EXCLUSIVE = (
 )
 
 
+@cache  # Programs use few combinations, and some make a buffer for every launch.
 def check_memory(flags: int, known: int = KERNEL_ACCESS | HOST_ACCESS | PLACEMENT) -> None:
     if flags & ~known:
         raise CLError(cl.INVALID_VALUE, f"the flags {flags & ~known:#x} are not allowed here")

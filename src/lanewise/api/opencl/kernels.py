@@ -11,7 +11,7 @@ from lanewise.api.opencl.pointers import WORD
 from lanewise.api.opencl.programs import PROGRAMS, Program
 from lanewise.api.opencl.samplers import SAMPLERS
 from lanewise.api.opencl.svm import check_svm
-from lanewise.compiler.images import Shape
+from lanewise.compiler.images import Order, Shape
 from lanewise.compiler.program import Kind, Parameter
 
 KERNELS: "Live[Kernel]" = Live(cl.INVALID_KERNEL, "kernel")
@@ -174,7 +174,10 @@ def _set_local(kernel: Kernel, index: int, size: int, value: bytes | None) -> No
 def _set_image(kernel: Kernel, index: int, size: int, value: bytes | None) -> None:
     image, parameter = IMAGES[_read_handle(kernel, index, size, value)], kernel.parameter(index)
     kernel.context.check_owns(image)
-    if _IMAGE_TYPES.get(parameter.type_name, image.type) != image.type:
+    lacks_depth = (
+        parameter.type_name.endswith("_depth_t") and image.core.format.order != Order.DEPTH
+    )
+    if lacks_depth or _IMAGE_TYPES.get(parameter.type_name, image.type) != image.type:
         raise kernel.refusal(cl.INVALID_MEM_OBJECT, index, f"needs an {parameter.type_name}")
     if image.flags & _FORBIDDEN_FLAGS[parameter.access]:
         fault = f"is {parameter.access}, which the image's flags forbid"

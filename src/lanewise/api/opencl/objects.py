@@ -35,6 +35,7 @@ class Object:
     pool: ClassVar[HandlePool]
     live: ClassVar[Live[Any]]
     context: "Context"
+    parents: tuple["Object", ...] = ()
 
     def __init__(self, *parents: "Object") -> None:
         """Call this last, as it publishes the handle."""

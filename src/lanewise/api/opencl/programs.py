@@ -66,20 +66,22 @@ class Program(Object):
             raise CLError(cl.INVALID_DEVICE, f"the program is not for {device.info.name}")
         return device
 
+    def build_for(self, device: Device) -> Build:
+        """A sub-device that has none of its own uses its parent's."""
+        build = self.builds.get(device, Build())
+        if build.status == cl.BUILD_NONE and not build.code and device.parent:
+            return self.build_for(device.parent)
+        return build
+
     def executables(self) -> dict[Device, runtime.Program]:
-        """For each device that can run the program. A sub-device may use its parent's."""
+        """For each device that can run the program."""
         for device, build in self.builds.items():
             # Some hosts do not build a binary that is an executable already.
             if isinstance(build.code, compiled.Program) and not build.executable:
                 loaded = runtime.Program(self.context.core, build.code)
                 self.builds[device] = build._replace(executable=loaded)
-        found = {}
-        for device in self.context.devices:
-            lender: Device | None = device
-            while lender and not self.builds.get(lender, _NO_BUILD).executable:
-                lender = lender.parent
-            if lender and (executable := self.builds[lender].executable):
-                found[device] = executable
+        builds = {device: self.build_for(device) for device in self.context.devices}
+        found = {device: build.executable for device, build in builds.items() if build.executable}
         if not found:
             raise CLError(cl.INVALID_PROGRAM_EXECUTABLE, "the program has not been built")
         return found
@@ -92,9 +94,6 @@ class Program(Object):
             for name in first.kernels
             if name not in first.initializers and all(name in code.kernels for code in others)
         ]
-
-
-_NO_BUILD = Build()
 
 
 def clCreateProgramWithSource(context_handle: int, count: int, strings: int, lengths: int) -> int:
@@ -220,5 +219,5 @@ def clGetProgramBuildInfo(
     handle: int, device: int, name: int, room: int, value_out: int, size_out: int
 ) -> None:
     program = PROGRAMS[handle]
-    build = program.builds[program.find_device(device)]
+    build = program.build_for(program.find_device(device))
     info.answer(BUILD_INFO, name, room, value_out, size_out, build)
