@@ -211,3 +211,15 @@ def test_shared_memory_holds_pointers_that_kernels_follow(api, world):
     api.EnqueueSVMFree(queue, 2, [link, counter], 0, 0, *NOW)
     api.Finish(queue)
     assert api.number("MemObject", buffer, cl.MEM_USES_SVM_POINTER) == 0
+
+
+def test_image_shares_the_pixels_of_another_under_a_new_order(api, world):
+    zero, got = [0, 0, 0], np.zeros(4, np.uint8)
+    srgba, described = struct.pack("2I", 0x10C1, 0x10D2), description(Shape.IMAGE2D, 8, 8)
+    rgba = struct.pack("2I", 0x10B5, 0x10D2)
+    linear = api.CreateImage(world.context, 0, rgba, described, 0)
+    described = description(Shape.IMAGE2D, 8, 8, parent=linear)
+    encoded = api.CreateImage(world.context, cl.MEM_READ_ONLY, srgba, described, 0)
+    api.EnqueueFillImage(world.queue, encoded, np.float32([0.5] * 4), zero, [8, 8, 1], *NOW)
+    api.EnqueueReadImage(world.queue, linear, 1, [7, 7, 0], [1, 1, 1], 0, 0, got, *NOW)
+    assert_array_equal(got, [188, 188, 188, 128])
