@@ -21,6 +21,7 @@ from lanewise.api.opencl.entry_points import SYMBOL_VERSIONS
         "floating_point_state",
         "callback_calls_back_in",
         "bad_arguments",
+        "repeated_arguments",
     ],
 )
 def test_c_host(c_host, scenario):

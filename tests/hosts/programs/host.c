@@ -206,6 +206,37 @@ static void bad_arguments(void) {
     CHECK(clRetainKernel(job.kernel) == CL_INVALID_KERNEL);
 }
 
+/* The library answers a repeated clSetKernelArg itself, but only while that is right. */
+static void repeated_arguments(void) {
+    cl_int status;
+    size_t one = 1;
+    float by = 2, wanted = 1;
+    job = open_job("");
+    float *shared = clSVMAlloc(job.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0), value = 1;
+    cl_mem buffer = clCreateBuffer(job.context, CL_MEM_COPY_HOST_PTR, 4, &value, &status);
+    cl_kernel twin = clCreateKernel(job.program, "scale", &status);
+    CHECK(shared && buffer && twin);
+    *shared = 1;
+    for (int round = 0; round < 8; round++) {
+        cl_kernel kernel = round % 4 == 3 ? twin : job.kernel;
+        by = 2 + round / 2 % 2;
+        OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+        OK(clSetKernelArg(kernel, 1, sizeof by, &by));
+        OK(clEnqueueNDRangeKernel(job.queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL));
+        wanted *= by;
+        if (round == 4) OK(clSetKernelArgSVMPointer(kernel, 0, shared));
+    }
+    OK(clEnqueueReadBuffer(job.queue, buffer, CL_TRUE, 0, 4, &value, 0, NULL, NULL));
+    CHECK(value == wanted && *shared == 1);
+    for (int i = 0; i < 2; i++) CHECK(clSetKernelArg(twin, 1, 2, &by) == CL_INVALID_ARG_SIZE);
+    OK(clSetKernelArg(twin, 0, sizeof buffer, &buffer));
+    OK(clReleaseMemObject(buffer));
+    CHECK(clSetKernelArg(twin, 0, sizeof buffer, &buffer) == CL_INVALID_MEM_OBJECT);
+    OK(clSetKernelArg(twin, 1, sizeof by, &by));
+    OK(clReleaseKernel(twin));
+    CHECK(clSetKernelArg(twin, 1, sizeof by, &by) == CL_INVALID_KERNEL);
+}
+
 #define SCENARIO(name) \
     if (strcmp(arguments[1], #name) == 0) return name(), puts("done") < 0;
 
@@ -222,5 +253,6 @@ int main(int count, char **arguments) {
     SCENARIO(process_is_left_alone)
     SCENARIO(callback_calls_back_in)
     SCENARIO(bad_arguments)
+    SCENARIO(repeated_arguments)
     return 2;
 }

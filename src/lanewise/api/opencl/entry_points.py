@@ -7,6 +7,7 @@ The `root` given to `attach` is the platform's handle.
 Listing platforms does not start Python: `platform.c` answers `clGetPlatformIDs`,
 `clGetExtensionFunctionAddress` and its `ForPlatform` twin, and `clGetPlatformInfo` for the rows
 of `PLATFORM_TEXTS`. Any other platform query, and any that is in error, goes on to Python.
+`arguments.c` answers a `clSetKernelArg` that repeats the argument's value.
 """
 
 from lanewise import __version__

@@ -13,6 +13,11 @@ _ANSWERED_IN_C = (
     "clGetPlatformInfo",
     "clGetExtensionFunctionAddress",
     "clGetExtensionFunctionAddressForPlatform",
+    "clSetKernelArg",
+    "clSetKernelArgSVMPointer",
+    "clReleaseKernel",
+    "clReleaseMemObject",
+    "clReleaseSampler",
 )
 
 _FIND_DISPATCH = """
@@ -35,6 +40,7 @@ static const struct platform_text {{ uint32_t name; const char *text; }}
 static const struct extension_function {{ const char *name; void *function; }}
     extension_functions[] = {{{functions}{{0}}}};
 #include "api/opencl/platform.c"
+#include "api/opencl/arguments.c"
 """
     return generate.source(LIBRARY, own_code, _ANSWERED_IN_C)
 
