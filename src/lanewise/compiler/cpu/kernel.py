@@ -9,8 +9,9 @@ from lanewise.compiler.ir.edit import substitute
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.reader import Reader
 from lanewise.compiler.ir.types import align_up
-from lanewise.compiler.passes.accesses import Memory, root_of
+from lanewise.compiler.passes.accesses import MARGIN, Memory, root_of
 from lanewise.compiler.passes.gang import Gang, Shape
+from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.ranges import Range
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.program import Kind, Signature
@@ -32,14 +33,19 @@ _GROUPING = ("local_id", "group_id", "local_size", "enqueued_local_size", "num_g
 
 class Kernel:
     def __init__(
-        self, module: str, signature: Signature, facts: Facts, local_variables: list[str]
+        self,
+        module: str,
+        signature: Signature,
+        facts: Facts,
+        machine: Machine,
+        local_variables: list[str],
     ) -> None:
         reader = Reader(module)
         self.function = reader.function(KERNEL)
         self.signature, self.facts = signature, facts
         self.inputs = {value.detail: value for value in (*GLOBAL_IDS, SCRATCH)}
         self.inputs |= {v.detail: v for v in reader.values.values() if v.op == "input"}
-        self.memory = Memory(facts.span_bits, facts.hot)
+        self.memory = Memory(facts.span_bits, facts.hot, machine)
         self.local_offsets: dict[Value, int] = {}
         self.local_bytes = 0
         self._place_local_variables(reader, local_variables)
@@ -114,13 +120,15 @@ class Kernel:
             if variable := reader.constants.get(("ptr", symbol)):
                 size, alignment = reader.variable_layout(symbol)
                 replacements[variable] = place = self.input("ptr", f"%local{len(replacements)}")
-                self.local_offsets[place] = align_up(self.local_bytes, max(alignment, 64))
+                self.local_offsets[place] = align_up(self.local_bytes + MARGIN, max(alignment, 64))
                 self.local_bytes = self.local_offsets[place] + size
         substitute(self.function, replacements)
 
     def _describe_memory(self) -> None:
         memory = self.memory
         memory.unshared = {*self.local_offsets, SCRATCH, FRAMES}
+        memory.frames = FRAMES
+        memory.padded = {*self.local_offsets, FRAMES}
         memory.separate = {self.inputs[ARGUMENTS]}
         for position, parameter in enumerate(self.signature.parameters):
             if root := self.inputs.get(pointer_name(position)):

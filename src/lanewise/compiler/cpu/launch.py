@@ -6,6 +6,7 @@ from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.cpu.prepare import ARGUMENTS, pointer_name
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.types import align_up
+from lanewise.compiler.passes.accesses import MARGIN
 from lanewise.compiler.passes.wide_access import SPARE, SPARE_BYTES
 from lanewise.compiler.passes.writer import Writer
 from lanewise.compiler.program import Kind
@@ -28,9 +29,9 @@ class Launch:
         frame = lowering.frames.item_bytes
         self.group_frame = frame if self.kernel.has_barriers else 0
         self.has_scratch = inputs.SCRATCH in used
-        self.local_start = 0 if self.group_frame else align_up(frame * gang_items, _LINE)
-        self.dynamic_start = self.local_start + align_up(self.kernel.local_bytes, _LINE)
-        self.fixed_bytes = self.dynamic_start + self.has_scratch * _SCRATCH_SLACK
+        self.local_start = MARGIN + (0 if self.group_frame else align_up(frame * gang_items, _LINE))
+        self.dynamic_start = self.local_start + align_up(self.kernel.local_bytes + MARGIN, _LINE)
+        self.fixed_bytes = self.dynamic_start + self.has_scratch * _SCRATCH_SLACK + 2 * MARGIN
         self.item_bytes = self.group_frame + self.has_scratch * 8
         self.passed: dict[str, str] = {}  # The typed parameters of BODY, and their arguments.
 
@@ -62,7 +63,8 @@ class Launch:
             end = out.value(
                 f"getelementptr i8, ptr {end}, i64 {out.value(f'and i64 {size}, -{_LINE}')}"
             )
-        frames = end if self.group_frame else "%arena"
+        before = end if self.group_frame else "%arena"
+        frames = out.value(f"getelementptr i8, ptr {before}, i64 {MARGIN}")
         self._pass(inputs.FRAMES, frames)
         if not {"local_start", "private_start"}.isdisjoint(kernel.primitives):
             self._pass_areas(out, frames, end, slots)
@@ -93,7 +95,7 @@ class Launch:
             "i64 %local_start": start,
             "i64 %local_bytes": out.value(f"sub i64 {end}, {start}"),
             "i64 %private_start": frames,
-            "i64 %private_bytes": out.value(f"add i64 {private}, {self.local_start}"),
+            "i64 %private_bytes": out.value(f"add i64 {private}, {self.local_start - MARGIN}"),
         }
 
     def read(self, out: Writer) -> None:

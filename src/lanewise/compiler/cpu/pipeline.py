@@ -40,8 +40,10 @@ def plan_kernel(
 def _read_kernel(
     program: Program, name: str, facts: Facts, target: CpuTarget, dump: Dump, from_global_ids: bool
 ) -> tuple[Kernel, str]:
-    has_fma = machine_of(target).has_fma
-    text, local_variables = prepare(program, name, facts, has_fma, from_global_ids=from_global_ids)
+    machine = machine_of(target)
+    text, local_variables = prepare(
+        program, name, facts, machine.has_fma, from_global_ids=from_global_ids
+    )
     dump.after("prepare", lambda: text)
     with closing(_module(text, target, keeps_narrow=True)) as module:
         module.run("always_inliner", "global_dead_code_eliminate")
@@ -49,7 +51,7 @@ def _read_kernel(
         module.run("global_dead_code_eliminate")
         text = module.text()
     dump.after("simplify", lambda: text)
-    kernel = Kernel(text, program.kernels[name], facts, local_variables)
+    kernel = Kernel(text, program.kernels[name], facts, machine, local_variables)
     dump.after("read", kernel.function)
     start, end = find_function(text, KERNEL)
     rest = re.sub(r"\ntarget .*", "", _METADATA.sub(r"\1", text[:start] + text[end:]))
@@ -68,10 +70,10 @@ def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget)
     with closing(_module(rest + text, target, keeps_narrow=False)) as module:
         if not facts.hot:
             module.run("sroa", "instruction_combine", "simplify_cfg")
-        elif any(choice.gang.lanes == 1 for choice in plan.choices):
+        elif any(choice.gang.items == 1 for choice in plan.choices):
             module.optimise()
         else:
-            module.simplify(BODY, 2)
+            module.simplify(BODY, 1)
         dump.after("optimise", module.text)
         image = module.object_file()
         dump.after("generate", module.assembly, "s")

@@ -1,6 +1,7 @@
 """Chooses the number of lanes for a kernel, and a gang for each of its regions."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from lanewise.compiler.cpu import kernel as inputs
@@ -10,8 +11,9 @@ from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector
 from lanewise.compiler.passes.barriers import NEXT, Region
-from lanewise.compiler.passes.cost import Machine, estimate
+from lanewise.compiler.passes.cost import estimate, from_data
 from lanewise.compiler.passes.gang import Gang
+from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.shapes import Shapes
@@ -21,7 +23,8 @@ from lanewise.compiler.passes.speculate import Speculation
 _COPIES = ((2, 1), (4, 1), (1, 2), (1, 4), (2, 4), (1, 8))
 _SCALAR_COPIES = ((4, 1), (8, 1))
 _MOST_INSTRUCTIONS = 2400  # In all the copies of a region; more take too long to compile.
-_WORTH_THE_CODE = 0.92  # A larger gang must beat a smaller one by this factor.
+_WORTH_THE_CODE = 0.95  # A larger gang must beat a smaller one by this factor.
+_SHORT_ROW = 512  # Several rows this short, read side by side, defeat the prefetcher.
 _LARGEST_SEARCHED = 6000
 
 
@@ -49,11 +52,11 @@ def make_plan(kernel: Kernel, machine: Machine, dump: Dump) -> Plan:
     for lanes in options if searches else options[:1]:
         lowering = Lowering(kernel, lanes, dump)
         choices = [
-            _search(lowering, region, machine) if searches else Choice(region, Gang(lanes), None, 0)
+            _search(lowering, region, dump) if searches else Choice(region, Gang(lanes), None, 0)
             for region in lowering.regions
         ]
         plans.append(Plan(lowering, choices, reason))
-    return min(plans, key=lambda plan: plan.cycles * (1 if plan is plans[0] else 1.1))
+    return min(plans, key=lambda plan: plan.cycles)
 
 
 def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
@@ -85,35 +88,54 @@ def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
     return options, ""
 
 
-def _search(lowering: Lowering, region: Region, machine: Machine) -> Choice:
-    kernel, function = lowering.kernel, region.function
-    flow = canonical_flow(function)
-    ranges = Ranges(kernel.ranges(lowering.lanes), flow)
-    probe = Shapes(flow, Gang(2), input_shapes(Gang(2)), ranges)
-    cells = {cell.new for cell in (NEXT, *region.writes)}
-    limit = None if kernel.has_sub_groups else find_limit(function, probe, cells)
-    costs: dict[Gang, float] = {}
+def _search(lowering: Lowering, region: Region, dump: Dump) -> Choice:
+    model, cells = _Costs(lowering, region), {c.new for c in (NEXT, *region.writes)}
+    has_limit = not lowering.kernel.has_sub_groups
+    limit = find_limit(region.function, model.probe, cells) if has_limit else None
+    costs = {gang: model.of(gang) for gang in _gangs(lowering, region)}
     best = Gang(lowering.lanes)
-    for gang in _gangs(lowering, region):
-        shapes = Shapes(flow, gang, input_shapes(gang), ranges, Speculation(flow).assume)
-        cycles = estimate(shapes, probe, kernel.memory, machine)
-        costs[gang] = _with_edges(kernel, gang, cycles, costs)
-        if costs[gang] < costs[best] * _WORTH_THE_CODE:
-            best = gang
+    for gang, cycles in costs.items():
+        best = gang if cycles < costs[best] * _WORTH_THE_CODE else best
+    dump.after("costs", lambda: "".join(f"{c:10.3f} {g}\n" for g, c in costs.items()), "txt")
     return Choice(region, best, None if best.along or best.tall > 1 else limit, costs[best])
 
 
-def _with_edges(kernel: Kernel, gang: Gang, cycles: float, costs: dict[Gang, float]) -> float:
-    """What does not fill a gang runs in single vectors, some of them part empty."""
-    length, height = kernel.extent(gang.along), kernel.extent(gang.down)
-    single = costs.get(gang._replace(wide=1, tall=1), cycles)
-    filled = padded = 1.0
-    if length:
-        filled = (length - length % gang.reach(gang.along)) / length
-        padded = -(-length // gang.lanes) * gang.lanes / length
-    if height:
-        filled *= (height - height % gang.tall) / height
-    return filled * cycles + (padded - filled) * single
+class _Costs:
+    """Cycles for each work-item of a region, by gang, with the edges of the range counted in."""
+
+    def __init__(self, lowering: Lowering, region: Region) -> None:
+        self.kernel = lowering.kernel
+        self.flow = canonical_flow(region.function)
+        self.ranges = Ranges(self.kernel.ranges(lowering.lanes), self.flow)
+        self.probe = Shapes(self.flow, Gang(2), input_shapes(Gang(2)), self.ranges)
+        self.from_data = from_data(self.probe)
+        self.inside = cache(self._inside)
+
+    def _inside(self, gang: Gang, *, assumes: bool) -> tuple[float, bool]:
+        """The cost away from the edges, and whether that relies on assumptions."""
+        speculation = Speculation(self.flow)
+        assume = speculation.assume if assumes else None
+        shapes = Shapes(self.flow, gang, input_shapes(gang), self.ranges, assume)
+        cycles = estimate(shapes, self.probe, self.from_data, self.kernel.memory)
+        return cycles, bool(speculation.shapes)
+
+    def of(self, gang: Gang) -> float:
+        """A gang that is not full, or fails its test, runs as single vectors."""
+        length, height = self.kernel.extent(gang.along), self.kernel.extent(gang.down)
+        cycles, has_edges = self.inside(gang, assumes=True)
+        if not length or gang.items == 1:
+            return cycles
+        single, reach = gang._replace(wide=1, tall=1), gang.reach(gang.along)
+        whole, vectors = length // reach, -(-length // gang.lanes)
+        general = int(length % gang.lanes > 0)
+        if has_edges and self.kernel.is_tiled:
+            whole, general = max(min(whole, -(-length // reach) - 2), 0), min(2, vectors)
+        share = whole * gang.wide * (1 - (height or 0) % gang.tall / (height or 1))
+        if gang.tall > 1 and self.kernel.is_tiled and length < _SHORT_ROW and not self.flow.loops:
+            cycles *= 2
+        total = share * cycles + (vectors - share - general) * self.inside(single, assumes=True)[0]
+        total += general and general * self.inside(single, assumes=False)[0]
+        return total * gang.lanes / length
 
 
 def _gangs(lowering: Lowering, region: Region) -> Iterator[Gang]:

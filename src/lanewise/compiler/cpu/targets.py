@@ -3,13 +3,24 @@
 import llvmlite.binding as llvm
 
 from lanewise.compiler.cpu.code import CpuTarget
-from lanewise.compiler.passes.cost import Machine
+from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.program import CompileError
 
 _SSE2 = ("64bit", "cmov", "cx8", "fxsr", "mmx", "sse", "sse2")
 _SSE4 = (*_SSE2, "cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
 _AVX2 = (*_SSE4, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
 LEVELS = {"sse2": _SSE2, "sse4": _SSE4, "avx2": _AVX2}
+
+_PERMUTATIONS = (
+    ("ssse3", "<16 x i8>", "@llvm.x86.ssse3.pshuf.b.128"),
+    ("avx2", "<8 x i32>", "@llvm.x86.avx2.permd"),
+    ("avx512f", "<16 x i32>", "@llvm.x86.avx512.permvar.si.512"),
+    ("avx512f", "<8 x i64>", "@llvm.x86.avx512.permvar.di.512"),
+    ("avx512bw", "<16 x i16>", "@llvm.x86.avx512.permvar.hi.256"),
+    ("avx512bw", "<32 x i16>", "@llvm.x86.avx512.permvar.hi.512"),
+    ("avx512vbmi", "<32 x i8>", "@llvm.x86.avx512.permvar.qi.256"),
+    ("avx512vbmi", "<64 x i8>", "@llvm.x86.avx512.permvar.qi.512"),
+)
 
 
 def host_target(level: str = "") -> CpuTarget:
@@ -27,9 +38,12 @@ def host_target(level: str = "") -> CpuTarget:
 def machine_of(target: CpuTarget) -> Machine:
     features = target.features.replace("+", "").split(",")
     if not target.triple.startswith("x86_64"):
-        return Machine(128, 32, 1.0, 1.0, 6.0, has_fma=True)
+        permutations = {"<16 x i8>": "@llvm.aarch64.neon.tbl1"} if "neon" in features else {}
+        return Machine(128, 32, 1.0, 1.0, 6.0, True, False, False, permutations)
+    permutations = {type_: name for need, type_, name in _PERMUTATIONS if need in features}
+    has_fma = "fma" in features
     if "avx512bw" in features:
-        return Machine(512, 32, 1.2, 3.0, 0.3, has_fma=True)
+        return Machine(512, 32, 1.3, 1.6, 0.3, has_fma, True, True, permutations)
     if "avx2" in features:
-        return Machine(256, 16, 1.1, 2.0, 4.0, has_fma="fma" in features)
-    return Machine(128, 16, 1.2, 1.5, 6.0, has_fma="fma" in features)
+        return Machine(256, 16, 1.3, 2.0, 4.0, has_fma, False, True, permutations)
+    return Machine(128, 16, 1.2, 1.5, 6.0, has_fma, False, False, permutations)

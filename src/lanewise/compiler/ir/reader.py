@@ -176,6 +176,8 @@ class Reader:
         matched = _FLAGS(rest)
         assert matched
         flags, rest = matched[0], rest[matched.end() :]
+        if "disjoint" in flags:  # True only where it runs; a sum keeps its strides in idle lanes.
+            op, flags = "add", "nuw nsw "
         add = self.out.add
         if op in BINARY_OPS or op in ("icmp", "fcmp"):
             predicate = ""

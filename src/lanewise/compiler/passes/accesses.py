@@ -6,13 +6,15 @@ from typing import NamedTuple
 from lanewise.compiler.ir.core import DIVISIONS, Block, Value
 from lanewise.compiler.ir.types import stored_bytes
 from lanewise.compiler.passes.gang import EXACT, Stride
+from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.shapes import Shapes
 
 Terms = frozenset[tuple[object, int]]  # The variable part of an address: values and their factors.
 
+MARGIN = 512  # The bytes of the longest vector.
+
 _GENTLE = frozenset(("add", "sub", "and", "or", "xor", "lshr", "ashr", "sext", "zext", "trunc"))
-_GENTLE |= {"select", "smin", "smax", "umin", "umax", "abs", *DIVISIONS}
-_WIDEST_PERMUTATION = 64  # Bytes.
+_GENTLE |= {"select", "smin", "smax", "umin", "umax", "abs", "usub.sat", *DIVISIONS}
 _MOST_FIELDS = 16
 _MOST_OPEN_CLUSTERS = 64
 
@@ -20,12 +22,15 @@ _MOST_OPEN_CLUSTERS = 64
 class Memory:
     """What is known of the allocations that a kernel's pointers come from, its *roots*."""
 
-    def __init__(self, span_bits: int, is_worth_effort: bool) -> None:
+    def __init__(self, span_bits: int, is_worth_effort: bool, machine: Machine) -> None:
+        self.machine = machine
         self.is_worth_effort = is_worth_effort  # Longer code is welcome if it avoids a gather.
         self.span_bits = span_bits  # No allocation is as large as 2**span_bits bytes.
         self.roots: set[Value] = set()  # Pointers that were loaded may stem from any of these.
         self.separate: set[Value] = set()  # Those whose memory no other root reaches.
         self.unshared: set[Value] = set()  # Those that only the running thread can touch.
+        self.frames: Value | None = None  # The root of private memory.
+        self.padded: set[Value] = set()  # Unshared ones with a MARGIN that nothing else uses.
         self.unbounded: set[Value] = set()  # Those that `span_bits` says nothing about.
 
     def may_overlap(self, first: Value | None, second: Value | None) -> bool:
@@ -74,12 +79,12 @@ def split_address(pointer: Value) -> tuple[Terms, int]:
         value, factor, promise = pending.pop()
         budget -= 1
         op, last = value.op, value.args[-1] if value.args else value
-        distributes = budget > 0 and (promise in value.flags or "disjoint" in value.flags)
+        distributes = budget > 0 and promise in value.flags
         if op == "int" and (promise != "nuw" or value.number >= 0):
             offset += factor * value.number
         elif op in ("sext", "zext") and not promise:
             pending.append((last, factor, "nsw" if op == "sext" else "nuw"))
-        elif distributes and (op == "add" or (op == "or" and "disjoint" in value.flags)):
+        elif distributes and op == "add":
             pending += [(arg, factor, promise) for arg in value.args]
         elif distributes and op in ("mul", "shl") and last.op == "int" and 0 <= last.number < 2**30:
             times = last.number if op == "mul" else 1 << last.number % 64
@@ -165,7 +170,7 @@ def _without_gather(pack: Pack, shapes: Shapes, memory: Memory) -> Pack:
     pointer, size = access.args[0], stored_bytes(access.accessed_type)
     if rows > 1 and not access.mask and true_stride(pointer, shapes, memory, axis=2) == size:
         return Pack(Pattern.COLUMNS, access, 0, rows, [(row, access) for row in range(rows)])
-    if size * shapes.gang.lanes > _WIDEST_PERMUTATION:
+    if f"<{shapes.gang.lanes} x i{8 * size}>" not in memory.machine.permutations:
         return pack
     if exchange_of(pointer, size, shapes):
         return pack._replace(pattern=Pattern.EXCHANGED)

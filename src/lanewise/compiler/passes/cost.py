@@ -1,7 +1,6 @@
 """Estimates the cycles that a gang takes for each work-item. Only comparisons are meaningful."""
 
 from math import log2
-from typing import NamedTuple
 
 from lanewise.compiler.ir.core import DIVISIONS, Block, Value
 from lanewise.compiler.ir.flow import Loop
@@ -11,33 +10,49 @@ from lanewise.compiler.passes.gang import Shape
 from lanewise.compiler.passes.linearise import is_cold
 from lanewise.compiler.passes.shapes import Shapes
 
-
-class Machine(NamedTuple):
-    vector_bits: int
-    registers: int
-    gather_cycles: float  # For each lane.
-    scatter_cycles: float
-    masked_cycles: float  # What a mask adds to a vector's store.
-    has_fma: bool
-
-
+_CACHE_LINE = 64
 _ASSUMED_TRIPS = 24
+_GATHER_LATENCY = 70.0  # Its slowest lane has often missed the first-level cache.
 _MISPREDICTION = 14.0
+_MASK_REGISTERS = 4  # Those that a loop can keep, with some to spare.
 _REORDER_WINDOW = 160  # Instructions over which the processor overlaps one gang with the next.
 _FREE = frozenset(("phi", "bitcast", "freeze", "ptrtoint", "inttoptr", "br", "switch", "ret"))
 _SLOW = frozenset(("fdiv", "frem", "@llvm.sqrt"))
 
 
-def estimate(shapes: Shapes, probe: Shapes, memory: Memory, machine: Machine) -> float:
+def from_data(probe: Shapes) -> set[Value]:
+    """What differs between work-items by more than arithmetic on their ids, so is hard to guess."""
+    found: set[Value] = set()
+    for _ in range(2):  # Once more for what goes round loops.
+        for block in probe.divergence.flow.order:
+            for value in block.body:
+                is_source = not value.is_pure and value.op != "phi" and value.type != "void"
+                is_source = (is_source or value.op == "fcmp") and not probe.of(value).is_uniform
+                if is_source or not found.isdisjoint(value.args):
+                    found.add(value)
+    return found
+
+
+def estimate(shapes: Shapes, probe: Shapes, irregular: set[Value], memory: Memory) -> float:
     """`probe` has shapes for several lanes along x: it shows what differs between work-items."""
-    return _Estimator(shapes, probe, memory, machine).total() / shapes.gang.items
+    return _Estimator(shapes, probe, irregular, memory).total() / shapes.gang.items
 
 
 class _Estimator:
-    def __init__(self, shapes: Shapes, probe: Shapes, memory: Memory, machine: Machine) -> None:
-        self.shapes, self.probe, self.memory, self.machine = shapes, probe, memory, machine
+    def __init__(
+        self, shapes: Shapes, probe: Shapes, irregular: set[Value], memory: Memory
+    ) -> None:
+        self.shapes, self.probe, self.memory, self.machine = shapes, probe, memory, memory.machine
+        self.irregular = irregular
         self.gang, self.divergence = shapes.gang, shapes.divergence
         self.flow = shapes.divergence.flow
+        self.gathers: set[Value] = set()
+        self.uneven = {
+            loop
+            for loop in self.divergence.loops
+            for block in loop.blocks
+            if block.terminator in irregular and not loop.exits.keys().isdisjoint(block.successors)
+        }
 
     def total(self) -> float:
         scopes: dict[Loop | None, list[Block]] = {}
@@ -51,8 +66,9 @@ class _Estimator:
         if not loop:
             return 1.0
         trips: float = self.shapes.ranges.trips.get(loop, _ASSUMED_TRIPS)
-        if loop in self.divergence.loops:  # It lasts as long as its slowest work-item.
-            trips *= 1 + 0.13 * log2(self.gang.items)
+        if loop in self.uneven:  # It lasts as long as its slowest work-item.
+            reach = self.gang.lanes * self.gang.wide  # Compact gangs agree more.
+            trips *= 1 + 0.13 * log2(reach) + 0.07 * log2(self.gang.tall)
         return trips * self.runs(loop.parent)
 
     def scope(self, blocks: list[Block], loop: Loop | None) -> float:
@@ -72,6 +88,8 @@ class _Estimator:
             values += block.body
         if (pressure := self.pressure(values, loop)) > self.machine.registers:
             busy *= 1 + 1.2 * (1 - self.machine.registers / pressure)
+        if loop in self.divergence.loops and self.gang.wide * self.gang.tall > _MASK_REGISTERS:
+            busy *= 1.6
         longest, recurrence = self.chains(values, loop)
         waits = max(recurrence, longest * min(1.0, count / _REORDER_WINDOW))
         return max(busy, waits) + 0.2 * min(busy, waits)
@@ -81,7 +99,7 @@ class _Estimator:
             return 0.0
         if block in self.divergence.branches:
             return 1.5 + 0.6 * self.gang.wide * self.gang.tall
-        if block not in self.probe.divergence.branches or self.gang.items > 1:
+        if block.terminator not in self.irregular or self.gang.items > 1:
             return 0.5
         leaves = loop and any(target in loop.exits for target in block.successors)
         return 0.5 + _MISPREDICTION / (_ASSUMED_TRIPS if leaves else 6)
@@ -140,20 +158,32 @@ class _Estimator:
         if pack.pattern is Pattern.COLUMNS and not is_masked:
             return repeats * (lanes * 1.2 + shuffles) / pack.fields
         if pack.pattern in (Pattern.SCATTERED, Pattern.COLUMNS):
-            return repeats * lanes * (machine.scatter_cycles if is_store else machine.gather_cycles)
+            self.gathers.add(leader)
+            each = machine.scatter_cycles if is_store else machine.gather_cycles
+            if stored_bytes(leader.accessed_type) < 4 and (is_store or not machine.gathers_words):
+                each = 2.0 + is_masked
+            # Where data decides how long a loop runs, about half of the lanes are idle.
+            return repeats * lanes * each * (1.6 if loop in self.uneven else 1.0)
         if pack.pattern is Pattern.RECORDS:
             return repeats * (lanes * (1.2 + is_masked) + shuffles)
         if is_store and len(pack.members) < pack.fields:
             move = 1.0 + machine.masked_cycles
-        return repeats * (vectors * move + shuffles + (pack.pattern is Pattern.REVERSED))
+        cycles = vectors * move + shuffles + (pack.pattern is Pattern.REVERSED)
+        return repeats * (cycles + self.cache_misses(leader, loop))
 
     def cache_misses(self, access: Value, loop: Loop | None) -> float:
-        """A lone work-item that walks down a column uses one element of each line it fetches."""
+        """A gang that walks down columns does best if it uses several whole lines of each row."""
         size = stored_bytes(access.accessed_type)
-        if not loop or self.probe.of(access.args[0]).strides[0] != size:
+        if not loop or root_of(access.args[0]) in self.memory.unshared:
             return 0.0
-        neighbours = self.gang.reach(0) * size
-        return 0.0 if root_of(access.args[0]) in self.memory.unshared else 4.0 * size / neighbours
+        if self.gang.lanes == 1 and self.probe.of(access.args[0]).strides[0] != size:
+            return 0.0
+        if self.gang.lanes > 1 and self.shapes.of(access.args[0]).strides[0] != size:
+            return 0.0
+        if self.gang.lanes == 1:
+            return 4.0 / self.gang.wide
+        run = self.gang.lanes * self.gang.wide * size
+        return (12.0 if run < _CACHE_LINE else 1.0) / self.gang.wide
 
     def pressure(self, values: list[Value], loop: Loop | None) -> float:
         """The most vector registers that are live at once."""
@@ -210,7 +240,7 @@ class _Estimator:
         if op in _SLOW or op in DIVISIONS:
             return 12.0
         if op == "load":
-            return 6.0
+            return _GATHER_LATENCY if value in self.gathers else 6.0
         if value.type[0] not in "ip" or op in ("mul", "fcmp"):
             return 3.0 + op.startswith("@llvm.fma")
         return 2.0 if self.shapes.of(value).strides[0] is None else 1.0

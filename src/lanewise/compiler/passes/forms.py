@@ -4,6 +4,8 @@ A value is computed once for each copy of the vector code in which it differs. O
 stride is kept as the scalar of lane 0; its vector is made only if something asks for it.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 
 from lanewise.compiler.ir.core import Value
@@ -12,6 +14,8 @@ from lanewise.compiler.ir.types import bit_width, signed
 from lanewise.compiler.passes.gang import EXACT, Copy, Shape
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.passes.writer import Writer, vector_constant
+
+_ADDRESSING = ("gep", "sext", "zext")  # A scalar access does these for nothing.
 
 
 class Forms:
@@ -23,6 +27,8 @@ class Forms:
         self.scalars: dict[tuple[Value, Copy], str] = {}
         self.vectors: dict[tuple[Value, Copy], str] = {}
         self.places: dict[Value, list[str]] = {}  # Just after each definition.
+        self._spilled: dict[Value, str] = {}
+        self._slots: dict[tuple[str, int], str] = {}
         self._top = out.bookmark()
         self._masks: dict[tuple[Value, tuple[Copy, ...], bool], str] = {}
 
@@ -109,21 +115,43 @@ class Forms:
             return self.first(value, copy)
         if stride and bits == EXACT and isinstance(lane, int):
             return self.advance(value.type, self.first(value, copy), stride * lane)
-        if value.op in ("gep", "sext", "zext"):  # Scalar addressing does these for nothing.
+        if value.op in _ADDRESSING:
             args = [self.lane(arg, copy, lane, given) for arg in value.args]
             return self.out.value(spell(value, args, ""))
+        if slot := self._spilled.get(value):
+            address = self.out.value(f"getelementptr {value.type}, ptr {slot}, i64 {lane}")
+            return self.out.value(f"load volatile {value.type}, ptr {address}")
         vector = f"{self.wide(value.type)} {self.vector(value, copy)}"
         return self.out.value(f"extractelement {vector}, i64 {lane}")
 
+    @contextmanager
+    def taking_apart(self, values: list[Value], copy: Copy) -> Iterator[None]:
+        """Within this, `lane` reads these from the stack: a load costs less than an extraction."""
+        pending = list(values)
+        while pending:
+            value = pending.pop()
+            if self.is_scalar(value) or self.shapes.of(value).is_affine:
+                continue
+            if value.op in _ADDRESSING:
+                pending += value.args
+            elif value not in self._spilled and bit_width(value.type) in (8, 16, 32, 64):
+                type_ = self.wide(value.type)
+                slot = self._slots.get((type_, len(self._spilled))) or self.out.stack(type_)
+                self._slots[type_, len(self._spilled)] = slot
+                self._spilled[value] = slot
+                self.out.do(f"store volatile {type_} {self.vector(value, copy)}, ptr {slot}")
+        yield
+        self._spilled.clear()
+
     def mask(self, user: Value, copy: Copy, shape: Shape) -> str | None:
         """The lanes for which one copy of `user` acts, or None if it acts for all."""
-        if user.mask is None or (self.is_scalar(user.mask) and not self._may_idle(user, shape)):
+        if user.mask is None or (self.is_scalar(user.mask) and not self.may_idle(user, shape)):
             return None
         return self._merged(user.mask, copy, shape, any_lane=False)
 
     def is_live(self, user: Value, copy: Copy, shape: Shape) -> str | None:
         """Whether one copy of `user` acts for any lane, or None if it must."""
-        if user.mask is None or not self._may_idle(user, shape):
+        if user.mask is None or not self.may_idle(user, shape):
             return None
         return self._merged(user.mask, copy, shape, any_lane=True)
 
@@ -138,9 +166,10 @@ class Forms:
         lane = self.out.value(f"call {type_} @llvm.cttz({type_} {bits}, i1 false)")
         return lane if type_ == "i64" else self.out.value(f"zext {type_} {lane} to i64")
 
-    def _may_idle(self, user: Value, shape: Shape) -> bool:
+    def may_idle(self, user: Value, shape: Shape) -> bool:
         """Code runs only if some work-item needs it, but that may be one in another copy."""
-        assert user.mask
+        if not user.mask:
+            return False
         pairs = zip(self.shapes.of(user.mask).strides[1:], shape.strides[1:], strict=True)
         return any(first != 0 and second != 0 for first, second in pairs)
 

@@ -19,21 +19,55 @@ class Scattered(WideAccess):
         self.out.do(f"call void @llvm.masked.scatter({self.type} {fields[0]}, {self._operands()})")
 
     def gather(self) -> str:
+        short = (
+            self.size < 4
+            and self.memory.machine.gathers_words
+            and self.short_addresses(in_bytes=True)
+        )
+        if short and self.alignment == self.size:
+            return self._from_words(short[0], short[2])
         operands = f"{self._operands()}, {self.type} poison"
         return self.out.value(f"call {self.type} @llvm.masked.gather({operands})")
+
+    def _from_words(self, base: str, offsets: str) -> str:
+        """Gathers the aligned word round each element, which cannot reach into another page."""
+        forms, out, words = self.forms, self.out, self.forms.wide("i32")
+        skew = out.value(f"and i32 {out.value(f'ptrtoint ptr {base} to i32')}, 3")
+        base = out.value(f"getelementptr i8, ptr {base}, i32 {out.value(f'sub i32 0, {skew}')}")
+        offsets = out.value(f"add {words} {offsets}, {forms.spread('i32', skew)}")
+        indices = self._hidden(out.value(f"ashr {words} {offsets}, splat (i32 2)"))
+        pointers = out.value(f"getelementptr i32, ptr {base}, {words} {indices}")
+        mask = f"{self.mask_type} {self.mask or 'splat (i1 true)'}"
+        operands = f"{forms.wide('ptr')} align 4 {pointers}, {mask}, {words} poison"
+        found = out.value(f"call {words} @llvm.masked.gather({operands})")
+        shifts = out.value(f"and {words} {offsets}, splat (i32 3)")
+        found = out.value(
+            f"lshr {words} {found}, {out.value(f'shl {words} {shifts}, splat (i32 3)')}"
+        )
+        narrow = forms.wide(f"i{8 * self.size}")
+        return out.value(
+            f"bitcast {narrow} {out.value(f'trunc {words} {found} to {narrow}')} to {self.type}"
+        )
 
     def _operands(self) -> str:
         forms = self.forms
         if short := self.short_addresses():
             base, unit, indices = short
-            parts = f"{scaled_bytes(unit)}, ptr {base}, {forms.wide('i32')} {indices}"
+            parts = f"{scaled_bytes(unit)}, ptr {base}, {forms.wide('i32')} {self._hidden(indices)}"
             pointers = self.out.value(f"getelementptr {parts}")
         else:
             pointers = forms.vector(self.pointer, self.copy)
         mask = f"{self.mask_type} {self.mask or 'splat (i1 true)'}"
         return f"{forms.wide('ptr')} align {self.alignment} {pointers}, {mask}"
 
-    def short_addresses(self) -> tuple[str, int, str] | None:
+    def _hidden(self, indices: str) -> str:
+        """If LLVM learns that indices are positive, it forgets that they fit 32 bits."""
+        out, integers, floats = self.out, self.forms.wide("i32"), self.forms.wide("float")
+        disguised = out.value(f"bitcast {integers} {indices} to {floats}")
+        fenced = out.value(f"call {floats} @llvm.arithmetic.fence({floats} {disguised})")
+        return out.value(f"bitcast {floats} {fenced} to {integers}")
+
+    def short_addresses(self, *, in_bytes: bool = False) -> tuple[str, int, str] | None:
         """A base, a unit, and 32-bit indices, of which a register holds twice as many."""
         forms, out, base = self.forms, self.out, self.pointer
         steps = []
@@ -41,7 +75,7 @@ class Scattered(WideAccess):
             index, scale = base.args[1], base.number
             steps.append((index, index.number * scale if index.op == "int" else scale))
             base = base.args[0]
-        unit = gcd(self.size, *(multiple for _, multiple in steps))
+        unit = 1 if in_bytes else gcd(self.size, *(multiple for _, multiple in steps))
         if not forms.is_scalar(base) or not self.memory.is_within(base, 31 + unit.bit_length()):
             return None
         type_, terms = forms.wide("i32"), []
@@ -53,6 +87,9 @@ class Scattered(WideAccess):
             terms.append(term)
         indices = reduce(lambda a, b: out.value(f"add {type_} {a}, {b}"), terms)
         return forms.first(base, self.copy), unit, indices
+
+    def permute(self, vector: str, picks: str) -> str:
+        return self.shuffler.permute(vector, picks, self.memory.machine)
 
     def lane_numbers(self) -> str:
         return vector_constant("i32", range(self.lanes))
@@ -94,7 +131,7 @@ class Window(Scattered):
             between = out.value(f"icmp ule {type_} {self.lane_numbers()}, {last}")
             start = out.value(f"getelementptr {scaled_bytes(self.size)}, ptr {base}, i64 {least}")
             picks = out.value(f"sub {type_} {indices}, {self.forms.spread('i32', ends[0])}")
-            return self.shuffler.permute(self.load_vector(start, between), picks)
+            return self.permute(self.load_vector(start, between), picks)
 
         return [
             self.either(out.value(f"icmp ult i64 {reach}, {self.lanes}"), permuted, self.gather)
@@ -108,7 +145,7 @@ class Exchanged(Scattered):
         is_aligned, address, picks, mask = self._block()
 
         def permuted() -> str:
-            return self.shuffler.permute(self.load_vector(address, mask), picks)
+            return self.permute(self.load_vector(address, mask), picks)
 
         return [self.either(is_aligned, permuted, self.gather)]
 
@@ -116,7 +153,7 @@ class Exchanged(Scattered):
         is_aligned, address, picks, mask = self._block()
 
         def permuted() -> str:
-            self.store_vector(self.shuffler.permute(fields[0], picks), address, mask)
+            self.store_vector(self.permute(fields[0], picks), address, mask)
             return "poison"
 
         def scattered() -> str:
@@ -142,9 +179,11 @@ class Exchanged(Scattered):
         picks = out.value(f"xor {wide} {self.lane_numbers()}, {forms.spread('i32', near)}")
         if not self.mask:
             return is_aligned, address, picks, None
-        flags = out.value(f"sext {self.mask_type} {self.mask} to {wide}")
-        flags = Shuffler(out, lanes, "i32").permute(flags, picks)
-        return is_aligned, address, picks, out.value(f"icmp slt {wide} {flags}, zeroinitializer")
+        element = f"i{8 * self.size}"
+        flags = out.value(f"sext {self.mask_type} {self.mask} to {forms.wide(element)}")
+        flags = Shuffler(out, lanes, element).permute(flags, picks, self.memory.machine)
+        mask = out.value(f"icmp slt {forms.wide(element)} {flags}, zeroinitializer")
+        return is_aligned, address, picks, mask
 
 
 class Records(WideAccess):
@@ -182,8 +221,9 @@ class Records(WideAccess):
 
     def _addresses(self) -> list[str]:
         forms, out, addresses = self.forms, self.out, []
-        for lane in range(self.lanes):
-            address = forms.lane(self.pointer, self.copy, lane)
+        with forms.taking_apart([self.pointer], self.copy):
+            starts = [forms.lane(self.pointer, self.copy, lane) for lane in range(self.lanes)]
+        for lane, address in enumerate(starts):
             address = forms.advance("ptr", address, self.pack.start)
             if self.mask:
                 live = out.value(f"extractelement {self.mask_type} {self.mask}, i64 {lane}")

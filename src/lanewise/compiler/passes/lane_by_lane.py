@@ -1,6 +1,6 @@
 """Operations that each work-item of a gang must perform on its own: atomics and calls."""
 
-from lanewise.compiler.ir.core import Value
+from lanewise.compiler.ir.core import ATOMICS, Value
 from lanewise.compiler.ir.printer import spell
 from lanewise.compiler.ir.types import is_integer
 from lanewise.compiler.passes.accesses import Memory, root_of
@@ -37,8 +37,19 @@ class LaneByLane:
             if is_combinable(value, self.is_used) and forms.is_scalar(value.args[0]):
                 result = self._combined(copy, mask, forms.is_live(value, copy, shape))
             else:
-                result = self._in_turn(copy, mask)
+                with forms.taking_apart(value.args, copy):
+                    if value.op in ATOMICS and not self.is_plain:
+                        self._prefetch(copy)
+                    result = self._in_turn(copy, mask)
             forms.vectors[value, copy] = result
+
+    def _prefetch(self, copy: Copy) -> None:
+        """Locked instructions wait for memory one after another. Prefetches wait together."""
+        forms, pointer = self.forms, self.value.args[0]
+        if forms.shapes.of(pointer).strides[0] is None and self.value.mask is None:
+            for lane in range(forms.lanes):
+                address = forms.lane(pointer, copy, lane)
+                self.out.do(f"call void @llvm.prefetch(ptr {address}, i32 1, i32 3, i32 1)")
 
     def _if(self, condition: str | None, args: list[str]) -> str:
         out = self.out

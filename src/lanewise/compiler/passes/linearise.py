@@ -161,7 +161,9 @@ class _Emitter:
         self.out.line = branch.line
         divergent = block in self.divergence.branches
         arms = [c for c in children if self.flow.predecessors[c] == [block]]
-        if divergent or not arms or len(set(branch.blocks)) < 2:
+        nodes = [self.target_node(block, target) for target in branch.blocks]
+        is_simple = not arms and self.divergence.partial.isdisjoint(nodes)
+        if divergent or is_simple or len(set(branch.blocks)) < 2:
             for target, condition in self.conditions(branch).items():
                 self.edge(block, target, mask, condition, divergent)
             return children

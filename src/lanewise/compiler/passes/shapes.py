@@ -103,7 +103,7 @@ class Shapes:
     def _linear(self, value: Value, shapes: list[Shape]) -> Shape | None:
         op, first, last = value.op, shapes[0], value.args[-1]
         width = bit_width(value.type)
-        if op == "add" or (op == "or" and "disjoint" in value.flags):
+        if op == "add":
             return _sum(width, (first, 1), (shapes[1], 1))
         if op in ("sub", "gep"):
             return _sum(width, (first, 1), (shapes[1], value.number if op == "gep" else -1))

@@ -1,5 +1,7 @@
 """Moves between records laid end to end in vectors, and one vector for each field."""
 
+from lanewise.compiler.ir.types import bit_width
+from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.writer import Writer, vector_of
 
 
@@ -38,11 +40,21 @@ class Shuffler:
             for half in (zipped[:lanes], zipped[lanes:])
         ]
 
-    def permute(self, vector: str, picks: str) -> str:
-        """By indices known only at run time. Back ends turn this chain into one instruction."""
+    def permute(self, vector: str, picks: str, machine: Machine) -> str:
+        """By 32-bit indices that are known only at run time."""
         out, indices, result = self.out, vector_of(self.lanes, "i32"), "poison"
         picks = out.value(f"freeze {indices} {picks}")
         picks = out.value(f"and {indices} {picks}, splat (i32 {self.lanes - 1})")
+        bits = bit_width(self.element)
+        integers = vector_of(self.lanes, f"i{bits}")
+        if (intrinsic := machine.permutations.get(integers)) and self.element != "ptr":
+            cast = "trunc" if bits < 32 else "zext" if bits > 32 else "bitcast"
+            picks = out.value(f"{cast} {indices} {picks} to {integers}")
+            vector = out.value(f"bitcast {self.type} {vector} to {integers}")
+            result = out.value(
+                f"call {integers} {intrinsic}({integers} {vector}, {integers} {picks})"
+            )
+            return out.value(f"bitcast {integers} {result} to {self.type}")
         for position in range(self.lanes):
             lane = out.value(f"extractelement {indices} {picks}, i64 {position}")
             item = f"{self.element} {out.value(f'extractelement {self.type} {vector}, i32 {lane}')}"

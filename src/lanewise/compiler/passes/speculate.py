@@ -17,6 +17,7 @@ from lanewise.compiler.passes.shapes import Shapes
 Check = Callable[["_Tester"], Value]
 
 _EXTREMES = {"@llvm.smin": "sle", "@llvm.smax": "sge", "@llvm.umin": "ule", "@llvm.umax": "uge"}
+_EXTREMES |= {"@llvm.abs": "sge", "@llvm.usub.sat": "uge"}  # The last is `max(x - n, 0)`.
 _QUOTIENTS = {"udiv": "udiv", "sdiv": "udiv", "urem": "udiv", "srem": "udiv"}
 _QUOTIENTS |= {"lshr": "lshr", "ashr": "lshr"}
 _CANDIDATES = frozenset(("icmp", "call", "and", "xor", *_QUOTIENTS))
@@ -43,6 +44,8 @@ class Speculation:
         if moving.type[0] != "i" or moving.type == "i1" or len(self._checks) >= _MOST_CHECKS:
             return None
         shape = shapes.of(moving)
+        if value.op == "icmp" and shape.is_affine and shapes.of(fixed) == shape:
+            return self._assume_in_step(value, shape, shapes)
         if not (shape.is_affine and shapes.of(fixed).is_uniform and self._is_early(fixed)):
             return None
         if not (slack := self._slack(moving, shapes)):
@@ -59,11 +62,30 @@ class Speculation:
             agreed = roomy or (fixed.op == "int" and _splits_evenly(value, shape, shapes, span))
             return self._keep(value, UNIFORM, subject.agrees(value, swapped)) if agreed else None
         if value.op == "call":
-            if not roomy or value.detail not in _EXTREMES:
+            if value.detail == "@llvm.abs":  # As in a mirrored border.
+                subject.fixed = integer(moving.type, 0)
+            if not roomy or value.detail not in _EXTREMES or (swapped and ".sat" in value.detail):
                 return None
-            self.identities[value] = moving
+            if ".sat" not in value.detail:
+                self.identities[value] = moving
             return self._keep(value, shape, subject.stays(_EXTREMES[value.detail]))
         return self._assume_digits(value, subject, shape, span) if slack == (0, 0) else None
+
+    def _assume_in_step(self, test: Value, shape: Shape, shapes: Shapes) -> Shape | None:
+        """Two values with the same strides keep their order, unless one wraps."""
+        below, above = shape.spread(shapes.gang)
+        if (
+            not all(map(self._is_early, test.args))
+            or above - below > type_range(test.args[0].type)[1]
+        ):
+            return None
+        left, right = (_Subject(side, side, below, above) for side in test.args)
+        order = "u" if test.detail[0] == "u" else "s"
+
+        def check(tester: _Tester) -> Value:
+            return tester.out.both(left.ends(tester, order)[2], right.ends(tester, order)[2])
+
+        return self._keep(test, UNIFORM, check)
 
     def _assume_digits(
         self, value: Value, subject: "_Subject", shape: Shape, span: int

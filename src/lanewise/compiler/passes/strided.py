@@ -1,6 +1,7 @@
 """Loads and stores whose lanes are a short, constant step apart."""
 
-from lanewise.compiler.passes.accesses import Pattern, root_of
+from lanewise.compiler.ir.core import Value
+from lanewise.compiler.passes.accesses import MARGIN, Pattern, root_of
 from lanewise.compiler.passes.gang import EXACT
 from lanewise.compiler.passes.wide_access import WideAccess
 from lanewise.compiler.passes.writer import vector_constant
@@ -8,13 +9,28 @@ from lanewise.compiler.passes.writer import vector_constant
 
 class Strided(WideAccess):
     def load(self) -> list[str]:
-        chunks = [self.load_vector(*chunk) for chunk in self._chunks()]
+        is_free = self._may_overreach(self.memory.unshared)
+        chunks = [self.load_vector(at, None if is_free else mask) for at, mask in self._chunks()]
         return [self._turn(self.type, field) for field in self.shuffler.to_fields(chunks)]
 
     def store(self, fields: list[str]) -> None:
         vectors = self.shuffler.to_chunks([self._turn(self.type, field) for field in fields])
-        for vector, chunk in zip(vectors, self._chunks(), strict=True):
-            self.store_vector(vector, *chunk)
+        blends = self._may_overreach(self.memory.padded)
+        for vector, (address, mask) in zip(vectors, self._chunks(), strict=True):
+            if mask and blends:  # A later load need not wait for this, as for a masked store.
+                old = f"{self.type} {self.out.value(f'freeze {self.type} {self.load_vector(address, None)}')}"
+                blended = f"select {self.mask_type} {mask}, {self.type} {vector}, {old}"
+                self.store_vector(self.out.value(blended), address, None)
+            else:
+                self.store_vector(vector, address, mask)
+
+    def _may_overreach(self, roots: set[Value]) -> bool:
+        """Whether idle lanes fall in the thread's own arena, where no one can tell."""
+        if root_of(self.pointer) not in roots or self.pack.fields * self.lanes * self.size > MARGIN:
+            return False
+        shape = self.forms.shapes.of(self.pointer)
+        is_own_frame = shape.is_affine and root_of(self.pointer) is self.memory.frames
+        return is_own_frame or not self.forms.may_idle(self.leader, self.forms.shapes.varying)
 
     def _turn(self, type_: str, vector: str) -> str:
         if self.pack.pattern is not Pattern.REVERSED:

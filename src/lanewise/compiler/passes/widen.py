@@ -111,7 +111,8 @@ class _Widener:
                 forms.vectors[value, copy] = compute(value, copy)
             return
         # An idle lane 0 may overflow where no work-item does.
-        flags = "" if value.mask and not shape.is_uniform and value.type[0] in "ip" else value.flags
+        is_risky = value.mask and not all(self.shapes.of(arg).is_uniform for arg in value.args)
+        flags = "" if is_risky and value.args[-1].type[0] in "ip" else value.flags
         for copy in forms.computed_copies(shape):
             args = [forms.first(arg, copy) for arg in value.args]
             if (
@@ -164,4 +165,6 @@ class _Widener:
             forms.scalars[value, ORIGIN] = out.value(item)
         else:
             picks = forms.vector(value.args[1], ORIGIN)
-            forms.vectors[value, ORIGIN] = Shuffler(out, lanes, value.type).permute(frozen, picks)
+            forms.vectors[value, ORIGIN] = Shuffler(out, lanes, value.type).permute(
+                frozen, picks, self.memory.machine
+            )
