@@ -28,6 +28,7 @@
 
 enum {
     SPIN_NS = 400000,         /* Outlasts a host's pause between launches. */
+    YIELD_NS = 50000,         /* By then, the thread that we wait for may want our core. */
     TICK_NS = 1000000,        /* How often the stand-in looks for an absent host. */
     BUSY_HOST_TICKS = 20,     /* A host that keeps submitting keeps its core this long. */
     TINY_NS = 4000,           /* Handing over a shorter kernel gains nothing. */
@@ -163,17 +164,19 @@ static void begin(Pool *pool, Job *job) {
     if (sleepers && missing > 0) wake(&pool->epoch, missing);
 }
 
+static void wake_waiters(Pool *pool) {
+    pool->wake_at = UINT64_MAX;
+    pool->progress++;
+    wake(&pool->progress, INT_MAX);
+}
+
 static void finish(Pool *pool, Job *job) {
     uint64_t ticket = job->ticket;
     if (job->dispatch) record(job->dispatch, pool->busy_ns);
     if (job->times) job->times[1] = now();
     pool->completed = ticket;
     if (pool->unfinished-- > 1) begin(pool, job->next);
-    if (ticket >= pool->wake_at) {
-        pool->wake_at = UINT64_MAX;
-        pool->progress++;
-        wake(&pool->progress, INT_MAX);
-    }
+    if (ticket >= pool->wake_at) wake_waiters(pool);
 }
 
 /* Take some units of a job up to `limit`. Owners work from the front and thieves from the back,
@@ -231,23 +234,24 @@ static bool work(Pool *pool, uint64_t seat, uint64_t limit) {
 
 /* Whether a job began, or `ticket` completed, within a short time. */
 static bool spin(Pool *pool, uint32_t epoch, uint64_t ticket) {
-    for (uint64_t deadline = 0;;) {
+    for (uint64_t start = 0;;) {
         for (int i = 0; i < 256; i++) {
             if (pool->epoch != epoch || pool->completed >= ticket) return true;
             relax();
         }
         uint64_t time = now();
-        if (!deadline) deadline = time + SPIN_NS;
-        if (time > deadline) return false;
-        sched_yield(); /* The thread that we wait for may want this core. */
+        if (!start) start = time;
+        if (time - start > SPIN_NS) return false;
+        if (time - start > YIELD_NS) sched_yield();
     }
 }
 
+/* Or until the host's seat is free. */
 static void sleep_until(Pool *pool, uint64_t ticket) {
     uint32_t progress = pool->progress;
     uint64_t earliest = pool->wake_at;
     while (ticket < earliest && !atomic_compare_exchange_weak(&pool->wake_at, &earliest, ticket)) {}
-    if (pool->completed < ticket) sleep_on(&pool->progress, progress);
+    if (pool->completed < ticket && pool->host_seat_taken) sleep_on(&pool->progress, progress);
 }
 
 static void rouse_stand_in(Pool *pool) {
@@ -262,6 +266,7 @@ static bool sit_in(Pool *pool, uint64_t ticket) {
         if (!work(pool, 0, ticket) && !spin(pool, epoch, ticket)) sleep_until(pool, completed + 1);
     }
     pool->host_seat_taken = false;
+    if (pool->wake_at != UINT64_MAX) wake_waiters(pool);
     if (pool->completed < pool->submitted) rouse_stand_in(pool);
     return true;
 }
@@ -306,7 +311,7 @@ static void *stand_in(void *argument) {
         quiet = pool->submitted == seen ? quiet + 1 : 0;
         needed = pool->completed < seen && !pool->host_seat_taken ? needed + 1 : 0;
         if (needed && (quiet || needed > BUSY_HOST_TICKS || !pool->workers)) {
-            sit_in(pool, pool->submitted);
+            while (sit_in(pool, pool->submitted) && !pool->workers && pool->unfinished) {}
         } else if (quiet > 2) {
             pool->parked = 1;
             bool wanted = pool->completed < pool->submitted && !pool->host_seat_taken;
