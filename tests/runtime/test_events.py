@@ -161,3 +161,16 @@ def test_many_hosts_share_a_pool(cpu, threads):
     for thread in hosts:
         thread.join()
     assert wrong == [False] * 3
+
+
+def test_independent_queues_run_side_by_side(cpu):
+    rig = Rig(cpu.part(3))
+    first, second = Blocker(rig, rig.new_queue()), Blocker(rig, rig.new_queue())
+    memory = rig.buffer([1] * 100_000)
+    kernel = rig.kernel(STEP, memory, 1)
+    assert rig.queue.launch(kernel, (100_000,)).wait() == COMPLETE
+    joined = rig.queue.launch(kernel, (100_000,), waits=[first.event, second.event])
+    second.open()
+    assert second.event.wait() == COMPLETE and joined.status() > COMPLETE
+    first.open()
+    assert (rig.read(memory) == 13).all()

@@ -46,7 +46,7 @@ class CpuDispatch(Dispatch):
             traits.uses_stack_bytes + _STACK_MARGIN, traits.arena_bytes(group, grid.local_bytes)
         )
         entry = kernel.loaded.symbols[ENTRY]
-        # Its twin is `Dispatch` in pool.c.
+        # Its twin is `Dispatch` in jobs.h.
         self._words = array("Q", (0, 0, 0, 0, entry, x * y * z, traits.waits))
         self._words.extend((kernel.flush_denormals, arenas.first, arenas.stride))
         sizes = *items, *grid.offset, *group, x, y, z

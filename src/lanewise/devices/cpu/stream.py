@@ -6,7 +6,7 @@ from struct import Struct
 
 from lanewise.compiler.facts import Size
 from lanewise.devices.cpu.dispatch import CpuDispatch
-from lanewise.devices.cpu.workers import Workers, native
+from lanewise.devices.cpu.workers import TRACKS, Workers, native
 from lanewise.devices.interface import (
     DONE,
     Completion,
@@ -63,7 +63,7 @@ class CpuStream(Stream):
         workers = self._workers
         if workers.lost and any(completion in tickets for tickets in workers.lost):
             raise DeviceError("the process forked while the command was unfinished")
-        finished: int = _completed(workers.pool)
+        finished: int = _completed(workers.pool, completion)
         return finished >= completion
 
     def wait(self, completion: Completion) -> None:
@@ -76,7 +76,15 @@ class CpuStream(Stream):
     def follow(self, other: Stream, completion: Completion) -> bool:
         if not (isinstance(other, CpuStream) and other._workers is self._workers):
             return False
-        self._last = max(self._last, completion)
+        pool, last = self._workers.pool, self._last
+        if _completed(pool, completion) >= completion:
+            return True
+        if _completed(pool, last) >= last:
+            self._last = completion
+        elif last % TRACKS == completion % TRACKS:
+            self._last = max(last, completion)
+        else:
+            return False
         return True
 
     def _transfer(self, target: Layout, source: Layout, extent: Size, pattern: bytes) -> Completion:

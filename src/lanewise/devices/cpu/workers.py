@@ -12,6 +12,8 @@ from lanewise.devices.interface import OutOfResourcesError
 
 native = built.module("pool")
 
+TRACKS = 8  # As in jobs.h.
+
 _GUARD_BYTES = 1 << 20  # Wide, so that a big frame cannot step over it.
 _LEAST_BYTES = 4 << 20  # Only pages that get touched cost anything.
 
@@ -59,9 +61,10 @@ class Workers:
 
     def restart(self) -> None:
         """A forked child has none of the threads, and cannot tell how far their jobs had got."""
-        completed, submitted = native.completed(self.pool), native.submitted(self.pool)
-        if completed < submitted:
-            self.lost.append(range(completed + 1, submitted + 1))
+        submitted = native.submitted(self.pool)
+        for track in range(TRACKS):
+            completed = native.completed(self.pool, track)
+            self.lost.append(range(completed + TRACKS, submitted + 1, TRACKS))
         self.pool = native.create(self.threads, submitted)
 
     def __del__(self, exiting: Callable[[], bool] = is_finalizing) -> None:
