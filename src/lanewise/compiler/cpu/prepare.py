@@ -17,6 +17,8 @@ _STRING = r'("[^"]*")'
 _NOT_FOR_CPUS = re.compile(
     rf"{_STRING}| (?:addrspace\(\d\)|spir_func|spir_kernel|signext|zeroext|noalias)(?=[ ,)>\]\n])"
 )
+# No one else sees a private integer. Floats keep `volatile`, which can hold back relaxed maths.
+_PRIVATE_VOLATILE = re.compile(r"(?:(?<=\n  store)|(?<== load)) volatile(?= i\d+[^,\n]*, ptr %)")
 _PRIMITIVE = re.compile(r"\ndeclare (\w+) @__lw_(\w+)\(.*")
 _LINKAGE = r"(?:(?:dso_local|internal|private|linkonce_odr|weak_odr|weak|common|hidden) )*"
 _VARIABLE = re.compile(
@@ -48,6 +50,7 @@ def prepare(
     """
     ir, symbol, header = _extract(program.ir, name)
     ir, local_variables = _export_variables(ir, "available_externally")
+    ir = _PRIVATE_VOLATILE.sub("", ir) if " volatile " in ir else ir
     ir = _flatten(library.link(ir, program.relaxed))
     ir = _derive_ids(ir, facts) if from_global_ids else ir
     ir = _PRIMITIVE.sub(lambda found: _define_primitive(found, facts), ir)

@@ -87,7 +87,8 @@ class _Estimator:
             count += sum(self.repeats(self.shapes.of(value)) for value in block.body)
             values += block.body
         if (pressure := self.pressure(values, loop)) > self.machine.registers:
-            busy *= 1 + 1.2 * (1 - self.machine.registers / pressure)
+            spilled = pressure - self.machine.registers
+            busy += min(1.2 * busy * spilled / pressure, 6 * spilled) + 1.2 * spilled
         if loop in self.divergence.loops and self.gang.wide * self.gang.tall > _MASK_REGISTERS:
             busy *= 1.6
         longest, recurrence = self.chains(values, loop)
@@ -203,7 +204,7 @@ class _Estimator:
 
     def weight(self, value: Value) -> float:
         shape = self.shapes.of(value)
-        if value.is_leaf or value.op == "gep" or value.type == "i1":
+        if value.is_leaf or value.op == "gep" or (value.type == "i1" and self.machine.has_masks):
             return 0.0
         if shape.strides[0] is None:
             return self.repeats(shape) * self.registers(value.type, shape)

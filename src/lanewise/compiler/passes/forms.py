@@ -45,6 +45,14 @@ class Forms:
             return self.copies(shape)
         return self.gang.copies(shape.strides[1] is None, shape.strides[2] is None)
 
+    def own_copy(self, value: Value, copy: Copy) -> Copy:
+        """The copy that holds the value which `copy` uses."""
+        _, wide, tall = self.shapes.of(value).strides
+        return 0, copy[1] if wide != 0 else 0, copy[2] if tall != 0 else 0
+
+    def place_of(self, value: Value) -> list[str]:
+        return self.places.get(value, self._top)
+
     def is_scalar(self, value: Value) -> bool:
         return self.shapes.of(value).strides[0] == 0
 
@@ -52,14 +60,14 @@ class Forms:
         """Lane 0 of a value that has a lane stride."""
         if value.op in ("int", "const"):
             return value.detail
-        _, wide, tall = self.shapes.of(value).strides
-        key = value, (0, copy[1] if wide != 0 else 0, copy[2] if tall != 0 else 0)
+        key = value, self.own_copy(value, copy)
         if found := self.scalars.get(key):
             return found
+        _, wide, tall = self.shapes.of(value).strides
         nearest = 0, copy[1] if wide is None else 0, copy[2] if tall is None else 0
         found = self.scalars.get((value, nearest)) or value.detail
         if step := (wide or 0) * copy[1] + (tall or 0) * copy[2]:
-            with self.out.at(self.places.get(value, self._top)):
+            with self.out.at(self.place_of(value)):
                 found = self.advance(value.type, found, step)
         self.scalars[key] = found
         return found
@@ -75,11 +83,11 @@ class Forms:
         if value.op in ("int", "const"):
             is_blank = value.detail in ("poison", "undef", "zeroinitializer")
             return value.detail if is_blank else f"splat ({value.type} {value.detail})"
-        (lane, wide, tall), bits = self.shapes.of(value)
-        key = value, (0, copy[1] if wide != 0 else 0, copy[2] if tall != 0 else 0)
+        key = value, self.own_copy(value, copy)
         if not (found := self.vectors.get(key)):
+            (lane, _, _), bits = self.shapes.of(value)
             assert lane is not None
-            with self.out.at(self.places.get(value, self._top)):
+            with self.out.at(self.place_of(value)):
                 if lane and bits != EXACT:
                     found = self.compute_vector(value, copy)
                 else:
@@ -188,7 +196,7 @@ class Forms:
             out, scalar = self.out, any_lane and self.is_scalar(mask)
             type_, form = ("i1", self.first) if scalar else (self.wide("i1"), self.vector)
             parts = [form(mask, other) for other in sharing]
-            with out.at(self.places.get(mask, self._top)):
+            with out.at(self.place_of(mask)):
                 found = reduce(lambda a, b: out.value(f"or {type_} {a}, {b}"), parts)
                 if any_lane and not scalar:
                     found = out.value(f"icmp ne i{self.lanes} {self.bits(found)}, 0")

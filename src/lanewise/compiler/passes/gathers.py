@@ -1,6 +1,5 @@
 """Loads and stores in which each lane has an address of its own."""
 
-from collections.abc import Callable
 from functools import reduce
 from math import gcd
 
@@ -62,10 +61,7 @@ class Scattered(WideAccess):
 
     def _hidden(self, indices: str) -> str:
         """If LLVM learns that indices are positive, it forgets that they fit 32 bits."""
-        out, integers, floats = self.out, self.forms.wide("i32"), self.forms.wide("float")
-        disguised = out.value(f"bitcast {integers} {indices} to {floats}")
-        fenced = out.value(f"call {floats} @llvm.arithmetic.fence({floats} {disguised})")
-        return out.value(f"bitcast {floats} {fenced} to {integers}")
+        return self.out.hide(self.forms.wide("i32"), indices)
 
     def short_addresses(self, *, in_bytes: bool = False) -> tuple[str, int, str] | None:
         """A base, a unit, and 32-bit indices, of which a register holds twice as many."""
@@ -93,17 +89,6 @@ class Scattered(WideAccess):
 
     def lane_numbers(self) -> str:
         return vector_constant("i32", range(self.lanes))
-
-    def either(self, condition: str, quick: Callable[[], str], general: Callable[[], str]) -> str:
-        out, edges = self.out, []
-        first, second, after = (out.fresh() for _ in range(3))
-        out.do(f"br i1 {condition}, label {first}, label {second}")
-        for label, write in ((first, quick), (second, general)):
-            out.start(label)
-            edges.append(f"[ {write()}, {out.label} ]")
-            out.do(f"br label {after}")
-        out.start(after)
-        return out.value(f"phi {self.type} {', '.join(edges)}")
 
 
 class Window(Scattered):
@@ -152,15 +137,10 @@ class Exchanged(Scattered):
     def store(self, fields: list[str]) -> None:
         is_aligned, address, picks, mask = self._block()
 
-        def permuted() -> str:
+        def permuted() -> None:
             self.store_vector(self.permute(fields[0], picks), address, mask)
-            return "poison"
 
-        def scattered() -> str:
-            Scattered.store(self, fields)
-            return "poison"
-
-        self.either(is_aligned, permuted, scattered)
+        self.either(is_aligned, permuted, lambda: Scattered.store(self, fields))
 
     def _block(self) -> tuple[str, str, str, str | None]:
         forms, out, copy, lanes = self.forms, self.out, self.copy, self.lanes

@@ -18,7 +18,7 @@ class Strided(WideAccess):
         blends = self._may_overreach(self.memory.padded)
         for vector, (address, mask) in zip(vectors, self._chunks(), strict=True):
             if mask and blends:  # A later load need not wait for this, as for a masked store.
-                old = f"{self.type} {self.out.value(f'freeze {self.type} {self.load_vector(address, None)}')}"
+                old = f"{self.type} {self.load_vector(address, None)}"
                 blended = f"select {self.mask_type} {mask}, {self.type} {vector}, {old}"
                 self.store_vector(self.out.value(blended), address, None)
             else:

@@ -1,5 +1,7 @@
 """What all of a gang's loads and stores share. A lane that is masked off never touches memory."""
 
+from collections.abc import Callable
+
 from lanewise.compiler.ir.types import stored_bytes
 from lanewise.compiler.passes.accesses import Memory, Pack
 from lanewise.compiler.passes.forms import Forms
@@ -32,14 +34,49 @@ class WideAccess:
         raise NotImplementedError
 
     def load_vector(self, address: str, mask: str | None) -> str:
-        if not mask:
+        def whole() -> str:
             return self.out.value(f"load {self.type}, ptr {address}, align {self.alignment}")
-        place = f"ptr align {self.alignment} {address}, {self.mask_type} {mask}"
-        return self.out.value(f"call {self.type} @llvm.masked.load({place}, {self.type} poison)")
+
+        def masked() -> str:
+            place = f"ptr align {self.alignment} {address}, {self.mask_type} {mask}"
+            return self.out.value(
+                f"call {self.type} @llvm.masked.load({place}, {self.type} poison)"
+            )
+
+        if not mask:
+            return whole()
+        machine = self.memory.machine
+        is_cheap = machine.has_masks or (machine.gathers_words and self.size >= 4)
+        return masked() if is_cheap else self.either(self._is_full(mask), whole, masked)
 
     def store_vector(self, vector: str, address: str, mask: str | None) -> None:
-        if not mask:
+        def whole() -> None:
             self.out.do(f"store {self.type} {vector}, ptr {address}, align {self.alignment}")
-            return
-        place = f"ptr align {self.alignment} {address}, {self.mask_type} {mask}"
-        self.out.do(f"call void @llvm.masked.store({self.type} {vector}, {place})")
+
+        def masked() -> None:
+            place = f"ptr align {self.alignment} {address}, {self.mask_type} {mask}"
+            self.out.do(f"call void @llvm.masked.store({self.type} {vector}, {place})")
+
+        if not mask:
+            whole()
+        elif self.memory.machine.has_masks:
+            masked()
+        else:
+            self.either(self._is_full(mask), whole, masked)
+
+    def either(
+        self, condition: str, quick: Callable[[], str | None], general: Callable[[], str | None]
+    ) -> str:
+        """Write both ways of performing the access. Returns what was loaded, if anything."""
+        out, edges = self.out, []
+        first, second, after = (out.fresh() for _ in range(3))
+        out.do(f"br i1 {condition}, label {first}, label {second}")
+        for label, write in ((first, quick), (second, general)):
+            out.start(label)
+            edges.append(f"[ {write() or 'poison'}, {out.label} ]")
+            out.do(f"br label {after}")
+        out.start(after)
+        return out.value(f"phi {self.type} {', '.join(edges)}")
+
+    def _is_full(self, mask: str) -> str:
+        return self.out.value(f"icmp eq i{self.lanes} {self.forms.bits(mask)}, -1")

@@ -1,6 +1,7 @@
 """Writes the code of a gang, from linearised code for one work-item."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from lanewise.compiler import primitives
 from lanewise.compiler.ir.core import ANY, UNLIKELY, Block, Function, Value
@@ -10,12 +11,27 @@ from lanewise.compiler.passes.accesses import Memory, find_packs
 from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import EXACT, ORIGIN, Copy
 from lanewise.compiler.passes.lane_by_lane import LaneByLane
+from lanewise.compiler.passes.lane_flags import LaneFlags
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.passes.shuffles import Shuffler
 from lanewise.compiler.passes.wide_memory import perform
 from lanewise.compiler.passes.writer import Writer
 
 SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'
+
+Form = Callable[[Value, Copy], str]
+
+
+class _Phi(NamedTuple):
+    """One that has a name, and gets its arguments once every block is written."""
+
+    value: Value
+    block: Block
+    copy: Copy
+    type: str
+    form: Form
+    name: str
+    place: list[str]
 
 
 def widen(
@@ -37,7 +53,9 @@ class _Widener:
         self.used = {arg for value in function.values() for arg in value.args}
         self.labels = {block: out.fresh() for block in function.blocks}
         self.last_labels: dict[Block, str] = {}
-        self.phis: list[tuple[Value, Block, Copy, bool, str, list[str]]] = []
+        self.phis: list[_Phi] = []
+        machine = memory.machine
+        self.flags = None if machine.has_masks else LaneFlags(self.forms, machine.vector_bits)
 
     def run(self) -> None:
         out, after = self.out, self.out.fresh()
@@ -81,34 +99,39 @@ class _Widener:
                 forms.places[value] = out.bookmark()
 
     def name_phi(self, value: Value, block: Block, place: list[str]) -> None:
-        forms, shape = self.forms, self.shapes.of(value)
+        forms, flags, shape = self.forms, self.flags, self.shapes.of(value)
         lane = shape.strides[0]
+
+        def name(copy: Copy, type_: str, form: Form) -> str:
+            self.phis.append(_Phi(value, block, copy, type_, form, self.out.fresh(), place))
+            return self.phis[-1].name
+
         for copy in forms.computed_copies(shape) if lane is not None else ():
-            name = forms.scalars[value, copy] = self.out.fresh()
-            self.phis.append((value, block, copy, False, name, place))
+            forms.scalars[value, copy] = name(copy, value.type, forms.first)
         for copy in forms.copies(shape) if lane is None or (lane and shape.bits != EXACT) else ():
-            name = forms.vectors[value, copy] = self.out.fresh()
-            self.phis.append((value, block, copy, True, name, place))
+            if flags and value.type == "i1":
+                flags.define(value, copy, name(copy, flags.type, flags.of))
+            else:
+                forms.vectors[value, copy] = name(copy, forms.wide(value.type), forms.vector)
 
     def complete_phis(self) -> None:
-        forms = self.forms
-        for value, block, copy, is_vector, name, place in self.phis:
-            form = forms.vector if is_vector else forms.first
+        for value, block, copy, type_, form, name, place in self.phis:
             edges = [
                 f"[ {form(arg, copy)}, {self.last_labels[source]} ]"
                 for arg, source in zip(value.args, value.blocks, strict=True)
                 for _ in range(source.successors.count(block))
             ]
-            type_ = forms.wide(value.type) if is_vector else value.type
             place.append(f"  {name} = phi {type_} {', '.join(edges)}")
 
     def compute(self, value: Value) -> None:
         forms, out, shape = self.forms, self.out, self.shapes.of(value)
         if shape.strides[0] is None:
-            compute: Callable[[Value, Copy], str] = forms.compute_vector
-            compute = self.divide if value.may_trap else compute
+            compute: Form = self.divide if value.may_trap else forms.compute_vector
             for copy in forms.copies(shape):
-                forms.vectors[value, copy] = compute(value, copy)
+                if self.flags and value.type == "i1":
+                    self.flags.compute(value, copy)
+                else:
+                    forms.vectors[value, copy] = compute(value, copy)
             return
         # An idle lane 0 may overflow where no work-item does.
         is_risky = value.mask and not all(self.shapes.of(arg).is_uniform for arg in value.args)

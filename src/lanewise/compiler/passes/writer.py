@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from lanewise.compiler.ir.types import bit_width
+
 
 def vector_of(count: int, type_: str) -> str:
     return f"<{count} x {type_}>"
@@ -71,6 +73,13 @@ class Writer:
         self.start(inside)
         yield
         self.enter(after)
+
+    def hide(self, type_: str, vector: str) -> str:
+        """The same bits, of which the optimiser knows nothing."""
+        floats = vector_of(bit_width(type_) // 32, "float")
+        disguised = self.value(f"bitcast {type_} {vector} to {floats}")
+        fenced = self.value(f"call {floats} @llvm.arithmetic.fence({floats} {disguised})")
+        return self.value(f"bitcast {floats} {fenced} to {type_}")
 
     def splat(self, count: int, type_: str, scalar: str) -> str:
         wide = vector_of(count, type_)
