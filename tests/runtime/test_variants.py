@@ -68,6 +68,13 @@ def test_a_hot_kernel_gets_all_that_is_known_and_the_next_process_starts_with_it
     assert Bench(0, source=bench.source).launch() == hot
 
 
+def test_a_vast_launch_is_hot_at_once(monkeypatch):
+    monkeypatch.setattr(variants, "VAST_ITEMS", 64)
+    bench = Bench(cost=100_000)
+    bench.launch()
+    assert [facts.global_size for facts in bench.variants.hot] == [(64, 1, 1)]
+
+
 def test_a_changing_argument_is_dropped():
     bench = Bench(cost=100_000)
     last = [bench.launch(n=step) for step in range(50)][-1]

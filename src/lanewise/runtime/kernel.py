@@ -80,11 +80,6 @@ class Kernel:
         if address and not memory:
             self._strays.add(index)
 
-    def set_uses_host_pointers(self, enabled: bool) -> None:
-        """Whether it may load and follow pointers to host memory outside shared allocations."""
-        (self._strays.add if enabled else self._strays.discard)(-1)
-        self._reach_at = -1
-
     def set_image(self, index: int, image: Image) -> None:
         descriptor = image.descriptor()
         self._point(index, image.memory, 0)
@@ -157,12 +152,14 @@ class Kernel:
         self._reach_at = changes
 
     def _separate_buffers(self) -> tuple[int, ...]:
+        if self._strays:
+            return ()
         ranges = {index: _range(memory) for index, memory in self._memory.items() if memory}
         separate = []
         for index in self._buffers:
             if not (memory := self._memory[index]):
                 continue
-            if not memory.is_private and (self._strays or self.context.largest_shared):
+            if not memory.is_private and self.context.largest_shared:
                 continue  # A pointer that the kernel loads might lead into it.
             space, start, end = ranges[index]
             if not any(
@@ -170,7 +167,7 @@ class Kernel:
                 for other, (other_space, other_start, other_end) in ranges.items()
             ):
                 separate.append(index)
-        return () if self._strays - {-1} else tuple(separate)
+        return tuple(separate)
 
     def _describe(self, index: int) -> str:
         name = self.signature.parameters[index].name

@@ -24,6 +24,7 @@ Shape = tuple[Sizes, Sizes | None, Sizes | None, int, Reach]  # As `make_grid` t
 Values = Sequence[bytes]  # `Kernel.pieces`.
 
 HOT_NANOSECONDS = 3_000_000
+VAST_ITEMS = 1 << 26
 MAX_VALUES = 4  # An integer argument that takes more is not worth knowing.
 MAX_EXACT = 3  # Later hot variants assume only what several launches share.
 MAX_HOT = 8
@@ -41,6 +42,11 @@ class Plan:
         """None if there are no work-items."""
         self.launches = 0
         self.next_review = 0
+
+    @property
+    def is_vast(self) -> bool:
+        """One launch takes about as long as a compile, so there is no need to wait for a second."""
+        return prod(self.facts.global_size or ()) >= VAST_ITEMS
 
     def cost(self) -> float:
         """Nanoseconds that its launches have taken or will take."""
@@ -111,7 +117,8 @@ class Variants:
             self._cold_plans.append(plan)
             count = len(self._cold_plans)
             # Launches that never repeat are reviewed as their number doubles.
-            plan.next_review = 1 if count > 1 and count.bit_count() == 1 else 2
+            doubled = count > 1 and count.bit_count() == 1
+            plan.next_review = 1 if doubled or plan.is_vast else 2
         if self._mode == "always":
             if facts_to_assume := self._choose({plan: 1.0}, recurs=True):
                 self._adopt(facts_to_assume)
@@ -127,7 +134,8 @@ class Variants:
             costs = {cold: cold.cost() for cold in self._cold_plans}
             if not costs or sum(costs.values()) + self._forgotten_cost < HOT_NANOSECONDS:
                 return
-            recurs = max(costs, key=costs.__getitem__).launches > 1
+            top = max(costs, key=costs.__getitem__)
+            recurs = top.launches > 1 or (top.is_vast and len(costs) == 1)
             if not recurs and len(costs) <= MAX_VALUES:
                 return  # Too early to tell which facts last.
             if not (facts := self._choose(costs, recurs)):
