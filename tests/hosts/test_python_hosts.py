@@ -66,3 +66,9 @@ def test_builtins_refuse_bad_arguments(artefacts):
     function = next(value for value in vars(pool).values() if isinstance(value, type(len)))
     with pytest.raises(TypeError, match="arguments, got 17"):
         function(*range(17))
+
+
+def test_a_python_built_for_an_old_glibc(artefacts, tmp_path):
+    """As conda's is."""
+    script = "import os, runpy; del os.memfd_create; runpy.run_path('python_host.py')"
+    assert_done(sys.executable, "-c", script, "compute", cwd=PROGRAMS, XDG_CACHE_HOME=tmp_path)
