@@ -17,7 +17,8 @@ _PR_SET_PDEATHSIG, _SIGKILL = 1, 9
 def main(backend: str) -> None:
     # The host's thread that started us lives as long as it has any use for us.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(_SIGKILL))
-    os.closerange(3, 2**31 - 1)  # A C host's files are rarely marked close-on-exec.
+    # A C host's files are rarely close-on-exec. Some Pythons close each number of a range in turn.
+    os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.setrecursionlimit(20_000)

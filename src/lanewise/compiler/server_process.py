@@ -3,7 +3,7 @@
 import os
 import sys
 
-from lanewise import built, log
+from lanewise import built, log, memory_files
 
 # With neither `site` nor the collector, which would add a fifth to the time before the first reply.
 _PROGRAM = """
@@ -24,7 +24,7 @@ class Process:
         try:
             self._files += os.pipe()
             self._files += os.pipe()
-            self._files.append(os.memfd_create("lanewise compiler log"))
+            self._files.append(memory_files.create())
             their_input, self._requests, self._replies, their_output, self._log = self._files
             self.pid = os.posix_spawn(
                 built.python,
