@@ -144,8 +144,8 @@ class Driver:
         always_full = gang.items == 1 or (not choice.limit and self._divides(gang))
         is_worthwhile = gang == choice.gang or function.size() <= _LARGEST_WITH_THREE_VERSIONS
         after = out.fresh()
-        if (kernel.facts.hot and is_worthwhile) or gang.items == 1:
-            interior = Version(kernel, function, gang, is_interior=True, is_full=True)
+        if (kernel.facts.hot and is_worthwhile) or gang != single or gang.items == 1:
+            interior = Version(kernel, function, gang, is_interior=kernel.facts.hot, is_full=True)
             if always_full and not interior.assumes:
                 interior.write(out, names, self.dump)
                 return

@@ -8,8 +8,11 @@ from lanewise.compiler.cpu import kernel as inputs
 from lanewise.compiler.cpu.code import MAX_LANES, SUB_GROUP_SIZE
 from lanewise.compiler.cpu.kernel import Kernel, input_shapes, uses
 from lanewise.compiler.cpu.lowering import Lowering
+from lanewise.compiler.cpu.prepare import ARGUMENTS
 from lanewise.compiler.dump import Dump
-from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector
+from lanewise.compiler.ir.flow import Flow
+from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector, sequence
+from lanewise.compiler.passes.accesses import root_of
 from lanewise.compiler.passes.barriers import NEXT, Region
 from lanewise.compiler.passes.cost import estimate, from_data
 from lanewise.compiler.passes.gang import Gang
@@ -25,6 +28,8 @@ _SCALAR_COPIES = ((4, 1), (8, 1))
 _MOST_INSTRUCTIONS = 2400  # In all the copies of a region; more take too long to compile.
 _WORTH_THE_CODE = 0.95  # A larger gang must beat a smaller one by this factor.
 _SHORT_ROW = 512  # Several rows this short, read side by side, defeat the prefetcher.
+_LARGEST_SPLIT_AT_FIRST = 1500
+_LARGEST_GUESSED = 400
 _LARGEST_SEARCHED = 6000
 
 
@@ -52,7 +57,7 @@ def make_plan(kernel: Kernel, machine: Machine, dump: Dump) -> Plan:
     for lanes in options if searches else options[:1]:
         lowering = Lowering(kernel, lanes, dump)
         choices = [
-            _search(lowering, region, dump) if searches else Choice(region, Gang(lanes), None, 0)
+            _search(lowering, region, dump) if searches else _guess(lowering, region)
             for region in lowering.regions
         ]
         plans.append(Plan(lowering, choices, reason))
@@ -66,16 +71,20 @@ def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
     if kernel.waiting_line is not None:
         return [1], f"the loop at line {kernel.waiting_line} may wait for another work-item"
     natural = machine.vector_bits // 32
-    widths = [
-        bit_width(type_)
-        for value in kernel.function.values()
-        if value.op in ("load", "store", "fadd", "fmul", "call")
+    values = list(kernel.function.values())
+    moved = [
+        type_
+        for value in values
+        if value.op in ("load", "store") and root_of(value.args[0]) is not kernel.inputs[ARGUMENTS]
         if is_scalar(type_ := value.accessed_type) or is_vector(type_)
-        if type_ != "void" and not value.detail.startswith("@__lw_")
     ]
+    widths = list(map(bit_width, moved))
+    scalars = sum(sequence(value.type)[0] if is_vector(value.type) else 1 for value in values)
     options = [natural, 1]
-    if sum(width >= 256 for width in widths) * 3 > len(widths):
+    is_long = scalars > max(_LARGEST_SPLIT_AT_FIRST, 4 * len(values))
+    if is_long or 2 * sum(width for width in widths if width >= 256) > sum(widths):
         options.reverse()  # It was vectorised by hand.
+    widths = [bit_width(sequence(each)[1] if is_vector(each) else each) for each in moved]
     width = kernel.extent(0)
     if width and width % natural and width < 4 * natural and not kernel.is_tiled:
         options += [
@@ -86,6 +95,17 @@ def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
     elif widths and min(widths) <= 16:
         options.append(min(machine.vector_bits // min(widths), MAX_LANES))
     return options, ""
+
+
+def _guess(lowering: Lowering, region: Region) -> Choice:
+    """One vector, unless a short loop only computes: that waits on itself, so has time for more."""
+    kernel, function, gang = lowering.kernel, region.function, Gang(lowering.lanes)
+    if function.size() <= _LARGEST_GUESSED and not kernel.cooperates:
+        for loop in Flow(function).loops:
+            inside = [value for block in loop.blocks for value in block.body[:-1]]
+            if all(value.is_pure or value.op == "phi" for value in inside):
+                gang = gang._replace(wide=4 if function.size() <= _LARGEST_GUESSED // 2 else 2)
+    return Choice(region, gang, None, 0.0)
 
 
 def _search(lowering: Lowering, region: Region, dump: Dump) -> Choice:

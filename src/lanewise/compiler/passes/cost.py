@@ -93,7 +93,7 @@ class _Estimator:
             busy *= 1.6
         longest, recurrence = self.chains(values, loop)
         waits = max(recurrence, longest * min(1.0, count / _REORDER_WINDOW))
-        return max(busy, waits) + 0.2 * min(busy, waits)
+        return max(busy, waits) + 0.35 * min(busy, waits)
 
     def branch(self, block: Block, loop: Loop | None) -> float:
         if not block.terminator.args:
