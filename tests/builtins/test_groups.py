@@ -138,7 +138,7 @@ def test_sub_group_queries_votes_and_ballots(check):
         "sub_group_ballot(x > 0).x": over_active(bit * (x > 0), "or"),
         "sub_group_inverse_ballot(sub_group_ballot(x > 0))": truth,
         "sub_group_ballot_bit_extract((uint4)5, i % 4)": np.arange(ITEMS) % 2 == 0,
-        "sub_group_ballot_bit_count((uint4)-1)": sizes,
+        "sub_group_ballot_bit_count((uint4)-1)": np.full(ITEMS, SUB_GROUP),
         "sub_group_ballot_inclusive_scan(sub_group_ballot(x > 0))": over_active(
             truth, "add", "scan_inclusive"
         ),
@@ -146,12 +146,12 @@ def test_sub_group_queries_votes_and_ballots(check):
             truth, "add", "scan_exclusive"
         ),
         "sub_group_ballot_find_lsb(sub_group_ballot(1))": first,
-        "sub_group_ballot_find_msb((uint4)-1)": sizes - 1,
+        "sub_group_ballot_find_msb((uint4)-1)": np.full(ITEMS, SUB_GROUP - 1),
         "get_sub_group_eq_mask().x": bit,
         "get_sub_group_lt_mask().x": bit - 1,
         "get_sub_group_le_mask().x": 2 * bit - 1,
-        "get_sub_group_ge_mask().x": (1 << sizes) - bit,
-        "get_sub_group_gt_mask().x": (1 << sizes) - 2 * bit,
+        "get_sub_group_ge_mask().x": (1 << SUB_GROUP) - bit,
+        "get_sub_group_gt_mask().x": (1 << SUB_GROUP) - 2 * bit,
         "sub_group_non_uniform_scan_inclusive_logical_and(x > 0)": over_active(
             truth, "min", "scan_inclusive"
         ),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import ziglang
 
+from lanewise import memory_files
 from lanewise.compiler.program import CompileError
 
 _ZIG = os.path.join(os.path.dirname(ziglang.__file__), "zig")
@@ -23,7 +24,7 @@ def run(
     files = []
     try:
         for _ in contents:
-            files.append(os.memfd_create("lanewise"))
+            files.append(memory_files.create())
         files.sort()  # So that no copy in the child overwrites a later one's source.
         for file, content in zip(files, contents, strict=True):
             _fill(file, content)

@@ -31,7 +31,7 @@ BUILTIN void sub_group_barrier(cl_mem_fence_flags flags, memory_scope scope) {
 // Sets of lanes, one bit for each.
 HELPER ulong active(void) { return __lw_ballot(1); }
 HELPER ulong first_lanes(uint count) { return count >= 64 ? ~0ul : (1ul << count) - 1; }
-HELPER ulong present(void) { return first_lanes(get_sub_group_size()); }
+HELPER ulong possible(void) { return first_lanes(WIDTH); }
 HELPER ulong cluster(uint size) { return first_lanes(size) << (LANE & -size); }
 HELPER uint first_active(void) { return __builtin_ctzg(active(), 0); }
 HELPER uint4 as_ballot(ulong lanes) { return (uint4)((uint)lanes, (uint)(lanes >> 32), 0, 0); }
@@ -52,7 +52,7 @@ BUILTIN int sub_group_ballot_bit_extract(uint4 ballot, uint lane) {
 HELPER uint count_among(uint4 ballot, ulong lanes) {
     return __builtin_popcountg(as_lanes(ballot) & lanes);
 }
-BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return count_among(ballot, present()); }
+BUILTIN uint sub_group_ballot_bit_count(uint4 ballot) { return count_among(ballot, possible()); }
 BUILTIN uint sub_group_ballot_inclusive_scan(uint4 ballot) {
     return count_among(ballot, first_lanes(LANE + 1));
 }
@@ -60,17 +60,17 @@ BUILTIN uint sub_group_ballot_exclusive_scan(uint4 ballot) {
     return count_among(ballot, first_lanes(LANE));
 }
 BUILTIN uint sub_group_ballot_find_lsb(uint4 ballot) {
-    return __builtin_ctzg(as_lanes(ballot) & present(), 64);
+    return __builtin_ctzg(as_lanes(ballot) & possible(), 64);
 }
 BUILTIN uint sub_group_ballot_find_msb(uint4 ballot) {
-    return 63 - __builtin_clzg(as_lanes(ballot) & present(), 64);
+    return 63 - __builtin_clzg(as_lanes(ballot) & possible(), 64);
 }
 
 BUILTIN uint4 get_sub_group_eq_mask(void) { return as_ballot(1ul << LANE); }
 BUILTIN uint4 get_sub_group_lt_mask(void) { return as_ballot(first_lanes(LANE)); }
 BUILTIN uint4 get_sub_group_le_mask(void) { return as_ballot(first_lanes(LANE + 1)); }
-BUILTIN uint4 get_sub_group_ge_mask(void) { return as_ballot(present() & ~first_lanes(LANE)); }
-BUILTIN uint4 get_sub_group_gt_mask(void) { return as_ballot(present() & ~first_lanes(LANE + 1)); }
+BUILTIN uint4 get_sub_group_ge_mask(void) { return as_ballot(possible() & ~first_lanes(LANE)); }
+BUILTIN uint4 get_sub_group_gt_mask(void) { return as_ballot(possible() & ~first_lanes(LANE + 1)); }
 
 #define MOVES(T, U)                                                                                \
     BUILTIN T sub_group_shuffle(T x, uint lane) {                                                  \
