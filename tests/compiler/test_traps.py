@@ -151,6 +151,28 @@ def test_idle_lanes_touch_no_memory(run, queue, index):
     assert_array_equal(host, np.isin(np.arange(n), reached))
 
 
+@pytest.mark.parametrize(("type_", "dtype"), [("uchar", "u1"), ("ushort", "u2"), ("uint", "u4")])
+def test_narrowed_store_from_one_lane_spares_its_neighbours(run, type_, dtype):
+    source = f"""kernel void k(global {type_} *data, global const ulong *shift) {{
+        int i = get_global_id(0);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (get_local_id(0) % 16 == 0) data[i] = (ulong)data[i] << *shift;
+    }}"""
+    data, _ = run(source, (64,), (32,), np.ones(64, dtype), np.uint64([3]))
+    assert_array_equal(data, np.where(np.arange(64) % 16, 1, 8))
+
+
+def test_index_tested_for_alignment_keeps_its_stride(run):
+    """Under the test, LLVM writes `lid + 8` as an `or`, which it is not in the other lanes."""
+    source = """kernel void k(global int *data) {
+        int lid = get_local_id(1) * 20 + get_local_id(0);
+        if (lid % 16 == 0 && lid + 8 < 60) data[lid] += data[lid + 8];
+    }"""
+    ids = np.arange(60, dtype=np.int32)
+    (data,) = run(source, (20, 3), (20, 3), ids)
+    assert_array_equal(data, np.where(ids % 16, ids, 2 * ids + 8))
+
+
 def test_work_items_that_return_early_stay_out(run):
     source = """kernel void k(global int *out, int n) {
         local int seen[64];

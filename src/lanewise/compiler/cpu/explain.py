@@ -10,6 +10,7 @@ from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import DIVISIONS, Value
 from lanewise.compiler.passes.accesses import Pack, Pattern, find_packs, root_of
+from lanewise.compiler.passes.barriers import NEXT
 from lanewise.compiler.passes.gang import Gang
 from lanewise.compiler.passes.lane_by_lane import is_combinable
 from lanewise.compiler.passes.linearise import is_cold
@@ -36,7 +37,7 @@ def explain(program: Program, name: str, facts: Facts, target: CpuTarget) -> lis
             line = function.blocks[0].terminator.line
             remarks.append(Remark(line, False, "this test ends the loop over work-items"))
         if choice.gang.lanes > 1:
-            remarks += _remarks(version)
+            remarks += _remarks(version, {cell.new for cell in (NEXT, *choice.region.writes)})
     return sorted(dict.fromkeys(remarks), key=lambda remark: remark.line)
 
 
@@ -61,7 +62,7 @@ def _summary(plan: Plan) -> list[Remark]:
     return remarks
 
 
-def _remarks(version: Version) -> list[Remark]:
+def _remarks(version: Version, cells: set[Value]) -> list[Remark]:
     shapes, memory = version.shapes, version.kernel.memory
     divergence, remarks = shapes.divergence, []
     used = {arg for value in version.function.values() for arg in value.args}
@@ -73,7 +74,8 @@ def _remarks(version: Version) -> list[Remark]:
             remarks.append(Remark(line, False, "makes a scalar call for each lane that needs it"))
             continue
         for packs in find_packs(block, shapes, memory).values():
-            remarks += [_access(pack, shapes) for pack in packs]
+            own = (pack for pack in packs if root_of(pack.leader.args[0]) not in cells)
+            remarks += [_access(pack, shapes) for pack in own]
         for value in filter(lambda value: value.is_ordered, block.body):
             if is_combinable(value, value in used) and shapes.of(value.args[0]).strides[0] == 0:
                 remarks.append(Remark(value.line, False, "one atomic operation serves all lanes"))

@@ -108,14 +108,33 @@ def repair(function: Function, definitions: dict[Value, dict[Block, Value]]) -> 
     remove_trivial_phis(function)
 
 
+def merge_blocks(function: Function) -> None:
+    """Join each block to its successor where no other edge leaves the one or enters the other."""
+    predecessors, absorbed = predecessors_of(function.blocks), set()
+    for block in function.blocks:
+        while block not in absorbed and len(block.successors) == 1:
+            following = block.successors[0]
+            if len(predecessors[following]) > 1 or following.body[0].op == "phi":
+                break
+            block.body[-1:] = following.body
+            _redirect_phis(following, block)
+            absorbed.add(following)
+    function.blocks = [block for block in function.blocks if block not in absorbed]
+
+
+def _redirect_phis(old: Block, new: Block) -> None:
+    """The terminator of `old` now ends `new`."""
+    for successor in dict.fromkeys(new.successors):
+        for value in successor.phis():
+            value.blocks = [new if source is old else source for source in value.blocks]
+
+
 def split_block(function: Function, block: Block, position: int) -> Block:
     """Move the instructions from `position` on to a new block. `block` loses its terminator."""
     rest = Block(block.body[position:])
     del block.body[position:]
     function.blocks.append(rest)
-    for successor in dict.fromkeys(rest.successors):
-        for value in successor.phis():
-            value.blocks = [rest if source is block else source for source in value.blocks]
+    _redirect_phis(block, rest)
     return rest
 
 

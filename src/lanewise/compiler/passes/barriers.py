@@ -11,7 +11,14 @@ from typing import NamedTuple
 from lanewise.compiler import primitives
 from lanewise.compiler.ir import types
 from lanewise.compiler.ir.core import Block, Builder, Function, Value, integer, named_input
-from lanewise.compiler.ir.edit import clone_blocks, remove_dead, repair, split_block, substitute
+from lanewise.compiler.ir.edit import (
+    clone_blocks,
+    merge_blocks,
+    remove_dead,
+    repair,
+    split_block,
+    substitute,
+)
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.passes.accesses import Memory, root_of
 from lanewise.compiler.passes.frames import Frames
@@ -164,6 +171,7 @@ class Cutter:
         }
         repair(function, twice)
         remove_dead(function)
+        merge_blocks(function)
         frequency = 1.0
         for loop in self.flow.loops:
             if start in loop.blocks:

@@ -17,8 +17,10 @@ class Strided(WideAccess):
         vectors = self.shuffler.to_chunks([self._turn(self.type, field) for field in fields])
         blends = self._may_overreach(self.memory.padded)
         for vector, (address, mask) in zip(vectors, self._chunks(), strict=True):
-            if mask and blends:  # A later load need not wait for this, as for a masked store.
-                old = f"{self.type} {self.load_vector(address, None)}"
+            if (
+                mask and blends and self.element != "ptr"
+            ):  # A later load need not wait for this, as for a masked store.
+                old = f"{self.type} {self.out.hide(self.type, self.load_vector(address, None))}"
                 blended = f"select {self.mask_type} {mask}, {self.type} {vector}, {old}"
                 self.store_vector(self.out.value(blended), address, None)
             else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lanewise.compiler.ir.types import stored_bytes
+from lanewise.compiler.ir.types import is_integer, stored_bytes
 from lanewise.compiler.passes.accesses import Memory, Pack
 from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import Copy
@@ -55,7 +55,9 @@ class WideAccess:
 
         def masked() -> None:
             place = f"ptr align {self.alignment} {address}, {self.mask_type} {mask}"
-            self.out.do(f"call void @llvm.masked.store({self.type} {vector}, {place})")
+            # LLVM 22 for x86 stores too many bytes if it fuses a truncation and knows the mask.
+            stored = self.out.hide(self.type, vector) if is_integer(self.element) else vector
+            self.out.do(f"call void @llvm.masked.store({self.type} {stored}, {place})")
 
         if not mask:
             whole()
