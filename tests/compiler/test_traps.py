@@ -46,6 +46,7 @@ def test_vector_division_is_exact(run, type_):
     top = rng.integers(info.min, info.max, 500, dtype, endpoint=True)
     bottom = rng.integers(info.min, info.max, 500, dtype) >> rng.integers(0, info.bits, 500, dtype)
     top[:2], bottom[:2] = (info.max, info.min + 1), (1, info.max)
+    top[top == info.min] += 1
     source = f"""kernel void k(global {type_} *a, global {type_} *b) {{
         size_t i = get_global_id(0);
         {type_} top = a[i], bottom = b[i];
@@ -121,6 +122,20 @@ def test_index_that_wraps_in_an_idle_lane(run):
     }"""
     _, out = run(source, (100,), None, np.arange(100, dtype=np.int32), ints(100, -1), np.uint32(3))
     assert_array_equal(out, np.maximum(np.arange(100) - 3, -1))
+
+
+def test_index_hoisted_above_its_test(run):
+    """LLVM computes it ahead of the loop, marked as never wrapping, which holds where it is used."""
+    source = """kernel void k(global const ulong *in, global ulong *out, int rounds) {
+        uint i = get_global_id(0), j = i - 3;
+        for (int r = 0; r < rounds; r++) {
+            if (j < 1000) out[i] += in[j];
+            barrier(CLK_GLOBAL_MEM_FENCE);
+        }
+    }"""
+    ids = np.arange(64, dtype=np.uint64)
+    _, out = run(source, (64,), (32,), ids + 1, np.zeros_like(ids), np.int32(2))
+    assert_array_equal(out, 2 * np.maximum(np.arange(64) - 2, 0))
 
 
 def test_widening_an_index_that_wraps_between_lanes(run):

@@ -19,6 +19,8 @@ from lanewise.compiler.passes.writer import Writer
 
 SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'
 
+_ADDRESS_ARITHMETIC = ("gep", "add", "sub", "mul", "shl", "sext", "zext", "trunc")
+
 Form = Callable[[Value, Copy], str]
 
 
@@ -54,6 +56,7 @@ class _Widener:
         self.labels = {block: out.fresh() for block in function.blocks}
         self.last_labels: dict[Block, str] = {}
         self.phis: list[_Phi] = []
+        self.dereferenced: set[Value] = set()
         machine = memory.machine
         self.flags = None if machine.has_masks else LaneFlags(self.forms, machine.vector_bits)
 
@@ -80,6 +83,7 @@ class _Widener:
             for value in phis:
                 self.name_phi(value, block, place)
             forms.places.update(dict.fromkeys(phis, out.bookmark()))
+        self.dereferenced = _dereferenced(block)
         packs = find_packs(block, self.shapes, self.memory)
         for value in block.body[len(phis) : -1]:
             if value.is_pure:
@@ -133,9 +137,9 @@ class _Widener:
                 else:
                     forms.vectors[value, copy] = compute(value, copy)
             return
-        # An idle lane 0 may overflow where no work-item does.
-        is_risky = value.mask and not all(self.shapes.of(arg).is_uniform for arg in value.args)
-        flags = "" if is_risky and value.args[-1].type[0] in "ip" else value.flags
+        # Lane 0 stands for the other lanes, so must not be poison unless that would be a fault.
+        stands_alone = not any(any(self.shapes.of(arg).strides) for arg in value.args)
+        flags = value.flags if stands_alone or value in self.dereferenced else ""
         for copy in forms.computed_copies(shape):
             args = [forms.first(arg, copy) for arg in value.args]
             if (
@@ -191,3 +195,14 @@ class _Widener:
             forms.vectors[value, ORIGIN] = Shuffler(out, lanes, value.type).permute(
                 frozen, picks, self.memory.machine
             )
+
+
+def _dereferenced(block: Block) -> set[Value]:
+    """The parts of the addresses that every work-item of the gang uses in this block."""
+    found: set[Value] = set()
+    for value in reversed(block.body):
+        if value.op in ("load", "store") and not value.mask:
+            found.add(value.args[0])
+        elif value in found and value.op in _ADDRESS_ARITHMETIC:
+            found.update(value.args)
+    return found
