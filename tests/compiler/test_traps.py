@@ -125,7 +125,7 @@ def test_index_that_wraps_in_an_idle_lane(run):
 
 
 def test_index_hoisted_above_its_test(run):
-    """LLVM computes it ahead of the loop, marked as never wrapping, which holds where it is used."""
+    """LLVM computes it ahead of the loop, marked as not wrapping: true only where it is used."""
     source = """kernel void k(global const ulong *in, global ulong *out, int rounds) {
         uint i = get_global_id(0), j = i - 3;
         for (int r = 0; r < rounds; r++) {

@@ -99,11 +99,16 @@ class _Estimator:
         if not block.terminator.args:
             return 0.0
         if block in self.divergence.branches:
-            return 1.5 + 0.6 * self.gang.wide * self.gang.tall
-        if block.terminator not in self.irregular or self.gang.items > 1:
-            return 0.5
-        leaves = loop and any(target in loop.exits for target in block.successors)
-        return 0.5 + _MISPREDICTION / (_ASSUMED_TRIPS if leaves else 6)
+            cycles = 1.5 + 0.6 * self.gang.wide * self.gang.tall
+        else:
+            cycles = 0.5
+        if block.terminator not in self.irregular:
+            return cycles
+        if loop and any(target in loop.exits for target in block.successors):
+            late = 2 if self.gang.items > 1 else 1  # A mask takes longer to reach a branch.
+            trips = self.shapes.ranges.trips.get(loop, _ASSUMED_TRIPS)
+            return cycles + late * _MISPREDICTION / trips
+        return cycles + _MISPREDICTION / 6 * (self.gang.items == 1)
 
     def repeats(self, shape: Shape) -> int:
         """How many copies compute a value. Scalars with strides fold into addresses."""
