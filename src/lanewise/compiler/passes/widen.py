@@ -7,7 +7,7 @@ from lanewise.compiler import primitives
 from lanewise.compiler.ir.core import ANY, UNLIKELY, Block, Function, Value
 from lanewise.compiler.ir.printer import spell, spell_terminator
 from lanewise.compiler.ir.types import bit_width, is_integer
-from lanewise.compiler.passes.accesses import Memory, find_packs
+from lanewise.compiler.passes.accesses import Memory, Pack, Pattern, find_packs
 from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import EXACT, ORIGIN, Copy
 from lanewise.compiler.passes.lane_by_lane import LaneByLane
@@ -90,7 +90,10 @@ class _Widener:
                 self.compute(value)
             elif value.op in ("load", "store") and not value.is_ordered:
                 for pack in packs.get(value, ()):
-                    perform(pack, forms, self.memory)
+                    if self.is_better_in_turn(pack):
+                        LaneByLane(value, False, forms, self.memory).perform()
+                    else:
+                        perform(pack, forms, self.memory)
             elif value.op == "fence":
                 out.do(spell(value, [], ""))
             elif value.detail == ANY:
@@ -101,6 +104,14 @@ class _Widener:
                 LaneByLane(value, value in self.used, forms, self.memory).perform()
             if value.type != "void":
                 forms.places[value] = out.bookmark()
+
+    def is_better_in_turn(self, pack: Pack) -> bool:
+        """For a scatter that the CPU lacks, LLVM would write a test and a store for each lane."""
+        store = pack.leader
+        if pack.pattern is not Pattern.SCATTERED or store.op != "store":
+            return False
+        is_native = self.memory.machine.has_masks and bit_width(store.accessed_type) >= 32
+        return not is_native and store.mask is not None
 
     def name_phi(self, value: Value, block: Block, place: list[str]) -> None:
         forms, flags, shape = self.forms, self.flags, self.shapes.of(value)
