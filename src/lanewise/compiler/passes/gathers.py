@@ -201,9 +201,8 @@ class Records(WideAccess):
 
     def _addresses(self) -> list[str]:
         forms, out, addresses = self.forms, self.out, []
-        with forms.taking_apart([self.pointer], self.copy):
-            starts = [forms.lane(self.pointer, self.copy, lane) for lane in range(self.lanes)]
-        for lane, address in enumerate(starts):
+        for lane in range(self.lanes):
+            address = forms.lane(self.pointer, self.copy, lane)
             address = forms.advance("ptr", address, self.pack.start)
             if self.mask:
                 live = out.value(f"extractelement {self.mask_type} {self.mask}, i64 {lane}")

@@ -103,7 +103,7 @@ class Speculation:
         if fixed.op == "int":
             pattern = fixed.number & low_bits
         else:  # `n - 1` is a mask of low bits, and anything else is probably one high bit.
-            is_mask = fixed.op in ("add", "xor") and fixed.args[1].number == -1
+            is_mask = fixed.op in ("add", "xor") and fixed.args[1].number & low_bits == low_bits
             pattern = low_bits if is_mask else 0
         if pattern and (op == "xor" or pattern != low_bits):
             return None
