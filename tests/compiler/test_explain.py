@@ -77,6 +77,17 @@ def test_bad_input_is_named(source, options, complaint):
     assert complaint in result.output
 
 
+def test_counted_loop_of_atomics_is_no_wait(tmp_path, artefacts):
+    path = tmp_path / "claim.cl"
+    path.write_text("""kernel void claim(global int *owner, global int *won, int n) {
+        for (int i = 0; i < n; i++)
+            if (atomic_cmpxchg(owner + i, -1, get_global_id(0)) < 0) won[i] = 1;
+    }""")
+    result = explain(path)
+    assert result.exit_code == 0
+    assert "may wait" not in result.output
+
+
 def test_missing_file_is_named(tmp_path):
     result = explain(tmp_path / "absent.cl")
     assert result.exit_code == 1

@@ -6,7 +6,6 @@ from lanewise.compiler.cpu.prepare import ARGUMENTS, KERNEL, id_limit, pointer_n
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
 from lanewise.compiler.ir.edit import substitute
-from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.reader import Reader
 from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.passes.accesses import MARGIN, Memory, root_of
@@ -14,6 +13,7 @@ from lanewise.compiler.passes.gang import Gang, Shape
 from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.ranges import Range
 from lanewise.compiler.passes.reducible import canonical_flow
+from lanewise.compiler.passes.waits import find_wait
 from lanewise.compiler.program import Kind, Signature
 
 # Inputs that differ between work-items. The driver gives their values for a gang's first.
@@ -57,7 +57,7 @@ class Kernel:
         self.has_sub_groups = not calls.isdisjoint(
             (*primitives.CROSS_LANE, primitives.SUB_GROUP_ID, primitives.SUB_GROUP_LANE)
         )
-        self.waiting_line = _find_wait(canonical_flow(self.function))
+        self.waiting_line = find_wait(canonical_flow(self.function))
         # Sub-groups follow linear ids, so unless rows hold whole ones the group is one long row.
         local = facts.local_size
         whole_rows = local and (local[0] % SUB_GROUP_SIZE == 0 or local[1] * local[2] == 1)
@@ -162,24 +162,6 @@ def input_shapes(gang: Gang) -> dict[Value, Shape]:
     shapes[ACTIVE] = gang.shape(None, 0, 0)
     shapes[SEAT] = gang.shape(1, gang.lanes, gang.lanes * gang.wide)
     return shapes
-
-
-def _find_wait(flow: Flow) -> int | None:
-    """The line of a loop that branches on what another work-item may write, as a spin lock does."""
-    for loop in flow.loops:
-        inside = [value for block in loop.blocks for value in block.body]
-        if not any(value.is_ordered for value in inside):
-            continue
-        unseen = set(inside)
-        pending = [block.terminator for block in loop.blocks]
-        while pending:
-            value = pending.pop()
-            if value.is_ordered:
-                return value.line
-            new = unseen.intersection(value.args)
-            unseen -= new
-            pending += new
-    return None
 
 
 def uses(function: Function, *inputs: Value) -> bool:

@@ -125,8 +125,12 @@ class Ranges:
         elif goes_on in ("gt", "ge") and step.number < 0 and test.detail[0] == "s":
             found = min(first_low, last_low + lag + (goes_on == "gt")), first_high
         low, high = type_range(counter.type)
-        if found and low <= found[0] - abs(step.number) and found[1] + abs(step.number) <= high:
-            self.known[counter] = found
+        # A lane that has left goes on counting while others, which started behind it, catch up.
+        overrun = first_high - first_low
+        margin = overrun + abs(step.number)
+        if found and low + margin <= found[0] and found[1] + margin <= high:
+            rises = step.number > 0
+            self.known[counter] = found[0] - overrun * (not rises), found[1] + overrun * rises
             self.trips[loop] = (found[1] - found[0]) // abs(step.number) + 1
 
 
