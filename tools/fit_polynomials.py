@@ -150,6 +150,7 @@ def fits(form: Format) -> Iterator[Fit]:
     yield tail("cosh", "cosh(x) = 1 + x^2 P(x^2)", even(mp.cosh), (0, half_ln2**2), pick(3, 5))
     yield tail("sin", "sin(x) = x + x^3 P(x^2)", odd(mp.sin), octant, pick(3, 6))
     yield tail("cos", "cos(x) = 1 + x^2 P(x^2)", even(mp.cos), octant, pick(3, 6))
+    yield tail("tan", "tan(x) = x + x^3 P(x^2)", odd(mp.tan), octant, pick(6, 14))
     yield tail("asin", "asin(x) = x + x^3 P(x^2)", odd(mp.asin), (0, 0.25), pick(5, 12))
     yield tail("atan", "atan(x) = x + x^3 P(x^2)", odd(mp.atan), (0, 1), pick(8, 19))
     yield relative("cbrt", "x^(-1/3)", lambda x: 1 / mp.cbrt(x), (0.35, 2.83), 6)
@@ -204,17 +205,18 @@ def fits(form: Format) -> Iterator[Fit]:
 
 def relaxed_fits() -> Iterator[Fit]:
     yield tail("relaxed_exp2", "2^x = 1 + x P(x)", lambda x: 2**x, (0, 1), 5)
+    # These two aim low by their own error, so that no result lies outside [-1, 1].
     yield relative(
         "relaxed_sin",
         "sinpi(2x) = x (1/4 - x^2) P(x^2)",
-        lambda z: odd(lambda x: mp.sinpi(2 * x))(z) / (0.25 - z),
+        lambda z: odd(lambda x: mp.sinpi(2 * x))(z) / (0.25 - z) * (1 - 1.6e-5),
         (0, 0.25),
         4,
     )
     yield Fit(
         "relaxed_cos",
         "cospi(2x) = 1 + x^2 P(x^2)",
-        lambda z: (mp.cospi(2 * mp.sqrt(z)) - 1) / z,
+        lambda z: (mp.cospi(2 * mp.sqrt(z)) - 1) / z * (1 - 1e-6),
         lambda z: z,
         (0, 0.25),
         5,
@@ -270,5 +272,9 @@ def header_lines() -> Iterator[str]:
     yield "#endif"
 
 
+def header() -> str:
+    return "".join(f"{line}\n" for line in header_lines())
+
+
 if __name__ == "__main__":
-    HEADER.write_text("".join(f"{line}\n" for line in header_lines()))
+    HEADER.write_text(header())

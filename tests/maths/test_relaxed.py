@@ -20,13 +20,12 @@ def positive(reach, seed=0):
 
 
 @pytest.mark.parametrize(
-    "name", ["cos", "exp", "exp2", "exp10", "log", "log2", "log10", "powr", "rsqrt", "sin", "sqrt"]
+    "name",
+    ["cos", "exp", "exp2", "exp10", "log", "log2", "log10", "powr", "rsqrt", "sin", "sqrt", "tan"],
 )
 def test_half_forms_keep_special_values(queue, name):
     reference = REFERENCES[name][0]
     inputs = arguments(np.float32, 2 if name == "powr" else 1)
-    if name in ("sin", "cos"):
-        inputs = [x[(abs(x) <= 2**16) | ~np.isfinite(x)] for x in inputs]
     results = call(queue, f"half_{name}", inputs)
 
     def flushing(result, *row):
@@ -71,11 +70,10 @@ def test_relaxed_error(queue, name):
     assert_within(limit, call(queue, name, inputs, RELAXED), REFERENCES[name][0], inputs)
 
 
-@pytest.mark.parametrize("name", [f"native_{name}" for name in CASES] + ["half_tan"])
+@pytest.mark.parametrize("name", CASES)
 def test_native_error(queue, name):
-    plain = name.partition("_")[2]
-    inputs, limit = CASES[plain]
-    assert_within(limit, call(queue, name, inputs), REFERENCES[plain][0], inputs)
+    inputs, limit = CASES[name]
+    assert_within(limit, call(queue, f"native_{name}", inputs), REFERENCES[name][0], inputs)
 
 
 @pytest.mark.parametrize(("prefix", "options"), [("", RELAXED), ("native_", "")])
@@ -97,8 +95,9 @@ def test_exponentials_lose_accuracy_in_step_with_x(queue, prefix, options, name,
     ],
 )
 def test_sine_and_cosine_have_a_small_absolute_error(queue, body, options, half_turn):
-    x = uniform(-4 * half_turn, 4 * half_turn)
+    x = np.linspace(-4 * half_turn, 4 * half_turn, 100_001, dtype=np.float32)
     sine, cosine = evaluate(queue, body, [x], [np.float32] * 2, options)
     radians = x.astype(float) * (np.pi / half_turn)
-    assert abs(sine - np.sin(radians)).max() < 2**-15
-    assert abs(cosine - np.cos(radians)).max() < 2**-15
+    assert abs(sine - np.sin(radians)).max() < 2**-14
+    assert abs(cosine - np.cos(radians)).max() < 2**-17
+    assert max(abs(sine).max(), abs(cosine).max()) <= 1

@@ -2,8 +2,8 @@
 #include "common.h"
 
 // Declaring a half overload hides the standard float one, so each macro declares both.
-#define UNARY(name)           \
-  BUILTIN float name(float);  \
+#define UNARY(name)          \
+  BUILTIN float name(float); \
   BUILTIN half name(half x) { return name((float)x); }
 #define BINARY(name)                \
   BUILTIN float name(float, float); \
@@ -20,7 +20,8 @@
 
 UNARY(acos) UNARY(acosh) UNARY(acospi) UNARY(asin) UNARY(asinh) UNARY(asinpi)
 UNARY(atan) UNARY(atanh) UNARY(atanpi) UNARY(cospi) UNARY(sinpi) UNARY(tanpi)
-UNARY(cosh) UNARY(sinh) UNARY(tanh) UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(tgamma)
+UNARY(cos) UNARY(sin) UNARY(tan) UNARY(cosh) UNARY(sinh) UNARY(tanh)
+UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(tgamma)
 UNARY(exp) UNARY(exp2) UNARY(exp10) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p)
 UNARY(cbrt) UNARY(rsqrt) UNARY(sqrt) UNARY(logb) UNARY(degrees) UNARY(radians) UNARY(sign)
 UNARY(ceil) UNARY(floor) UNARY(rint) UNARY(round) UNARY(trunc)
@@ -34,11 +35,6 @@ STORES_INT(frexp) STORES_INT(lgamma_r)
 BUILTIN half fabs(half x) { return __builtin_elementwise_abs(x); }
 BUILTIN half copysign(half x, half y) { return __builtin_elementwise_copysign(x, y); }
 BUILTIN half nan(ushort code) { return as_half((ushort)(0x7e00 | code)); }
-
-// No half is a huge angle, so these need no cold path.
-BUILTIN half sin(half x) { return half_sin((float)x); }
-BUILTIN half cos(half x) { return half_cos((float)x); }
-BUILTIN half tan(half x) { return half_tan((float)x); }
 
 BUILTIN half sincos(half x, half *cos_out) {
   *cos_out = cos(x);
@@ -93,11 +89,11 @@ BUILTIN half length(half p) { return fabs(p); }
 BUILTIN half distance(half p, half q) { return fabs(p - q); }
 
 // Squares of halves are far from float's limits, so lengths need no scaling.
-#define GEOMETRY(n)                                                                            \
-  BUILTIN float dot(float##n, float##n);                                                       \
-  BUILTIN float##n normalize(float##n);                                                        \
-  BUILTIN half dot(half##n p, half##n q) { return dot(WIDEN(p, n), WIDEN(q, n)); }             \
-  BUILTIN half length(half##n p) { return fast_length(WIDEN(p, n)); }                          \
+#define GEOMETRY(n)                                                                               \
+  BUILTIN float dot(float##n, float##n);                                                          \
+  BUILTIN float##n normalize(float##n);                                                           \
+  BUILTIN half dot(half##n p, half##n q) { return dot(WIDEN(p, n), WIDEN(q, n)); }                \
+  BUILTIN half length(half##n p) { return fast_length(WIDEN(p, n)); }                             \
   BUILTIN half distance(half##n p, half##n q) { return fast_distance(WIDEN(p, n), WIDEN(q, n)); } \
   BUILTIN half##n normalize(half##n p) { return NARROW(normalize(WIDEN(p, n)), n); }
 GEOMETRY(2) GEOMETRY(3) GEOMETRY(4)

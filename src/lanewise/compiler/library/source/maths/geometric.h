@@ -23,19 +23,19 @@ BUILTIN real length(real p) { return fabs(p); }
 BUILTIN real distance(real p, real q) { return fabs(p - q); }
 BUILTIN real normalize(real p) { return choose(fabs(p) > 0, copysign(1, p), p); }
 
-#define SCALED_GEOMETRY(vector)                                     \
-  BUILTIN real length(vector p) {                                   \
-    real unit = unit_near(largest(p));                              \
-    p *= inverse_of_unit(unit);                                     \
-    return sqrt(dot(p, p)) * unit;                                  \
-  }                                                                 \
+#define SCALED_GEOMETRY(vector)                                       \
+  BUILTIN real length(vector p) {                                     \
+    real unit = unit_near(largest(p));                                \
+    p *= inverse_of_unit(unit);                                       \
+    return sqrt(dot(p, p)) * unit;                                    \
+  }                                                                   \
   BUILTIN real distance(vector p, vector q) { return length(p - q); } \
-  BUILTIN vector normalize(vector p) {                              \
-    real size = largest(p);                                         \
-    vector finite = p * inverse_of_unit(unit_near(size));           \
-    vector infinite = infinite_part(p);                             \
-    p = size == INF ? infinite : finite;                            \
-    return p * rsqrt(at_least(dot(p, p), SMALLEST_NORMAL));         \
+  BUILTIN vector normalize(vector p) {                                \
+    real size = largest(p);                                           \
+    vector finite = p * inverse_of_unit(unit_near(size));             \
+    vector infinite = infinite_part(p);                               \
+    p = size == INF ? infinite : finite;                              \
+    return p * rsqrt(at_least(dot(p, p), SMALLEST_NORMAL));           \
   }
 SCALED_GEOMETRY(real2)
 SCALED_GEOMETRY(real3)

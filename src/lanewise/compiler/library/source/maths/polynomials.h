@@ -69,6 +69,16 @@ HELPER real cos_polynomial(real x) {
   sum = FMA(sum, x, -0x1.ffffbp-2f);
   return sum;
 }
+// tan(x) = x + x^3 P(x^2); error 2^-25.6
+HELPER real tan_polynomial(real x) {
+  real sum = 0x1.378d88p-7f;
+  sum = FMA(sum, x, 0x1.7e2452p-9f);
+  sum = FMA(sum, x, 0x1.92530cp-6f);
+  sum = FMA(sum, x, 0x1.b542b2p-5f);
+  sum = FMA(sum, x, 0x1.112fe4p-3f);
+  sum = FMA(sum, x, 0x1.5554d4p-2f);
+  return sum;
+}
 // asin(x) = x + x^3 P(x^2); error 2^-27.6
 HELPER real asin_polynomial(real x) {
   real sum = 0x1.596cc8p-5f;
@@ -180,19 +190,19 @@ HELPER real relaxed_exp2_polynomial(real x) {
 }
 // sinpi(2x) = x (1/4 - x^2) P(x^2); error 2^-15.6
 HELPER real relaxed_sin_polynomial(real x) {
-  real sum = -0x1.fc751cp+4f;
-  sum = FMA(sum, x, 0x1.07ff7p+6f);
-  sum = FMA(sum, x, -0x1.031cd4p+6f);
-  sum = FMA(sum, x, 0x1.921d9ap+4f);
+  real sum = -0x1.fc7308p+4f;
+  sum = FMA(sum, x, 0x1.07fe5cp+6f);
+  sum = FMA(sum, x, -0x1.031bc4p+6f);
+  sum = FMA(sum, x, 0x1.921bf4p+4f);
   return sum;
 }
 // cospi(2x) = 1 + x^2 P(x^2); error 2^-20.1
 HELPER real relaxed_cos_polynomial(real x) {
-  real sum = -0x1.529a36p+4f;
-  sum = FMA(sum, x, 0x1.d6d214p+5f);
-  sum = FMA(sum, x, -0x1.5525bep+6f);
-  sum = FMA(sum, x, 0x1.03b89cp+6f);
-  sum = FMA(sum, x, -0x1.3bd326p+4f);
+  real sum = -0x1.529a2p+4f;
+  sum = FMA(sum, x, 0x1.d6d1f4p+5f);
+  sum = FMA(sum, x, -0x1.5525a8p+6f);
+  sum = FMA(sum, x, 0x1.03b88ap+6f);
+  sum = FMA(sum, x, -0x1.3bd312p+4f);
   return sum;
 }
 
@@ -284,6 +294,24 @@ HELPER real cos_polynomial(real x) {
   sum = FMA(sum, x, -0x1.6c16c163f9de9p-10);
   sum = FMA(sum, x, 0x1.555555554efa3p-5);
   sum = FMA(sum, x, -0x1.fffffffffff95p-2);
+  return sum;
+}
+// tan(x) = x + x^3 P(x^2); error 2^-56.2
+HELPER real tan_polynomial(real x) {
+  real sum = 0x1.5f7028487f1f6p-16;
+  sum = FMA(sum, x, -0x1.7b6033f6c620bp-15);
+  sum = FMA(sum, x, 0x1.79e3de144f726p-14);
+  sum = FMA(sum, x, -0x1.c666920fb072cp-16);
+  sum = FMA(sum, x, 0x1.1f59b93b410bap-13);
+  sum = FMA(sum, x, 0x1.d1dcec6fc2c7ap-13);
+  sum = FMA(sum, x, 0x1.3807168c552eep-11);
+  sum = FMA(sum, x, 0x1.7d59de51b6d0dp-10);
+  sum = FMA(sum, x, 0x1.d6d95342ab0eep-9);
+  sum = FMA(sum, x, 0x1.226e1179e2ce7p-7);
+  sum = FMA(sum, x, 0x1.664f49b0702d8p-6);
+  sum = FMA(sum, x, 0x1.ba1ba1b4404aap-5);
+  sum = FMA(sum, x, 0x1.111111111867fp-3);
+  sum = FMA(sum, x, 0x1.55555555554eep-2);
   return sum;
 }
 // asin(x) = x + x^3 P(x^2); error 2^-55.9

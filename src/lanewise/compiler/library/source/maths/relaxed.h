@@ -41,7 +41,7 @@ BUILTIN float native_sin(float x) { return sine_of_turns(x * (M_1_PI_F / 2)); }
 BUILTIN float native_cos(float x) { return cosine_of_turns(x * (M_1_PI_F / 2)); }
 BUILTIN float native_tan(float x) { return tangent(reduce_radians(x)); }
 
-// The half_ forms keep every special value, and their angles stay below HUGE_ANGLE.
+// The half_ forms must keep every special value, which rules out the reciprocal estimates.
 BUILTIN float half_divide(float x, float y) { return x / y; }
 BUILTIN float half_recip(float x) { return 1 / x; }
 BUILTIN float half_rsqrt(float x) { return rsqrt(x); }
@@ -53,16 +53,16 @@ BUILTIN float half_log(float x) { return log(x); }
 BUILTIN float half_log2(float x) { return log2(x); }
 BUILTIN float half_log10(float x) { return log10(x); }
 BUILTIN float half_powr(float x, float y) { return native_powr(x, y); }
-BUILTIN float half_sin(float x) { return sine(reduce_radians(x)); }
-BUILTIN float half_cos(float x) { return cosine(reduce_radians(x)); }
-BUILTIN float half_tan(float x) { return native_tan(x); }
+BUILTIN float half_sin(float x) { return sin(x); }
+BUILTIN float half_cos(float x) { return cos(x); }
+BUILTIN float half_tan(float x) { return tan(x); }
 
-#define FAST_GEOMETRY(vector)                                                  \
-  BUILTIN float fast_length(vector p) { return sqrt(dot(p, p)); }              \
+#define FAST_GEOMETRY(vector)                                                    \
+  BUILTIN float fast_length(vector p) { return sqrt(dot(p, p)); }                \
   BUILTIN float fast_distance(vector p, vector q) { return fast_length(p - q); } \
-  BUILTIN vector fast_normalize(vector p) {                                    \
-    float square = dot(p, p);                                                  \
-    return p * choose(square < FLT_MIN, 1, native_rsqrt(square));              \
+  BUILTIN vector fast_normalize(vector p) {                                      \
+    float square = dot(p, p);                                                    \
+    return p * choose(square < FLT_MIN, 1, native_rsqrt(square));                \
   }
 FAST_GEOMETRY(float)
 FAST_GEOMETRY(float2)

@@ -23,14 +23,18 @@ HELPER angle reduce_half_turns(real x) {
 
 HELPER real sine(angle x) {
   real z = x.rest * x.rest;
-  // Multiplying last keeps the sign of a zero.
-  real near_sine = FMA(sin_polynomial(z), z, 1) * x.rest;
+  // A zero cube is made +0. The polynomial is negative, so sin(-0) is then -0.
+  real near_sine = FMA(sin_polynomial(z), FMA(z, x.rest, 0), x.rest);
   real near_cosine = FMA(cos_polynomial(z), z, 1);
   return flip_sign(choose(x.quadrant & 1, near_cosine, near_sine), x.quadrant << (SIGN_SHIFT - 1));
 }
 
 HELPER real cosine(angle x) { return sine((angle){x.quadrant + 1, x.rest}); }
-HELPER real tangent(angle x) { return sine(x) / cosine(x); }
+
+HELPER real tangent(angle x) {
+  real z = x.rest * x.rest, near_tangent = FMA(tan_polynomial(z), z * x.rest, x.rest);
+  return choose(x.quadrant & 1, -1 / near_tangent, near_tangent);
+}
 
 static constant ulong two_over_pi[] = {TWO_OVER_PI_WORDS};
 
@@ -98,5 +102,10 @@ BUILTIN real sinpi(real x) {
 // Adding zero turns -0 into +0.
 BUILTIN real cospi(real x) { return cosine(reduce_half_turns(x)) + 0; }
 
-// The signs of sinpi's and cospi's zeros give the prescribed zeros and infinities.
-BUILTIN real tanpi(real x) { return sinpi(x) / cospi(x); }
+BUILTIN real tanpi(real x) {
+  angle reduced = reduce_half_turns(x);
+  // The prescribed zeros and infinities change sign from one integer to the next.
+  real on_axis = choose(reduced.quadrant & 1, INF, copysign(0, x));
+  on_axis = flip_sign(on_axis, reduced.quadrant << (SIGN_SHIFT - 1));
+  return choose(reduced.rest == 0, on_axis, tangent(reduced));
+}
