@@ -220,6 +220,27 @@ def test_pointer_that_advances_between_barriers(run):
     assert_array_equal(out, data.reshape(4, 100, 16).sum(1).ravel()[::-1])
 
 
+@pytest.mark.parametrize(("type_", "dtype"), [("uchar", "u1"), ("int", "i4"), ("long", "i8")])
+@pytest.mark.parametrize("length", [256, 301])
+def test_each_work_item_walks_a_row(run, type_, dtype, length):
+    source = f"""kernel void k(global {type_} *rows, global {type_} *sums, int length) {{
+        int row = get_global_id(0);
+        {type_} sum = 0, before = 0;
+        for (int i = 0; i < length; i++) {{
+            {type_} item = rows[row * length + i];
+            rows[row * length + i] = before;
+            before = sum;
+            sum += item;
+        }}
+        sums[row] = sum + before;
+    }}"""
+    data = np.random.default_rng(2).integers(0, 200, (70, length)).astype(dtype)
+    rows, sums = run(source, (70,), None, data, np.zeros(70, dtype), np.int32(length))
+    totals = data.cumsum(1, dtype=dtype)
+    assert_array_equal(rows, np.pad(totals[:, :-2], ((0, 0), (2, 0))))
+    assert_array_equal(sums, totals[:, -1] + totals[:, -2])
+
+
 def test_aliased_arguments_are_not_assumed_separate(run):
     source = """kernel void k(global int *a, global int *b) {
         int i = get_global_id(0), old = a[i];

@@ -3,7 +3,7 @@
 from lanewise.compiler import primitives
 from lanewise.compiler.cpu import kernel as inputs
 from lanewise.compiler.cpu.code import MAX_LANES, SUB_GROUP_SIZE
-from lanewise.compiler.cpu.kernel import GLOBAL_IDS, POSITIONS, Kernel
+from lanewise.compiler.cpu.kernel import GLOBAL_IDS, POSITIONS, Kernel, input_shapes
 from lanewise.compiler.cpu.prepare import ARGUMENTS
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Builder, Function, Value, integer, named_input
@@ -15,6 +15,7 @@ from lanewise.compiler.passes.frames import Frames, place_variables
 from lanewise.compiler.passes.gang import Gang, Shape
 from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
+from lanewise.compiler.passes.rows import unroll_row_walks
 from lanewise.compiler.passes.scalarise import scalarise
 from lanewise.compiler.passes.shapes import Shapes
 
@@ -42,6 +43,10 @@ class Lowering:
             kernel.memory.unbounded.add(inputs.FRAMES)
         for number, region in enumerate(self.regions):
             self._bind_frames(region.function)
+            if lanes > 1 and kernel.facts.hot:
+                flow, gang = canonical_flow(region.function), Gang(lanes)
+                shapes = Shapes(flow, gang, input_shapes(gang), Ranges(kernel.ranges(lanes), flow))
+                unroll_row_walks(region.function, shapes, kernel.memory)
             dump.after(f"region{number}", region.function)
 
     def _bind_inputs(self, function: Function) -> None:

@@ -16,6 +16,7 @@ MARGIN = 512  # The bytes of the longest vector.
 _GENTLE = frozenset(("add", "sub", "and", "or", "xor", "lshr", "ashr", "sext", "zext", "trunc"))
 _GENTLE |= {"select", "smin", "smax", "umin", "umax", "abs", "usub.sat", *DIVISIONS}
 _MOST_FIELDS = 16
+_LONGEST_RECORD = 32  # Bytes.
 _MOST_OPEN_CLUSTERS = 64
 
 
@@ -43,6 +44,11 @@ class Memory:
         if root is None or root in self.unbounded or bits <= self.span_bits:
             return False
         return root.op in ("input", "load") or root.detail.startswith("@")
+
+
+def record_fields(size: int) -> int:
+    """The most elements of that size that one lane moves at once."""
+    return min(_MOST_FIELDS, _LONGEST_RECORD // size)
 
 
 def sources_of(pointer: Value) -> set[Value]:
@@ -259,5 +265,5 @@ class _Cluster:
             count = sum(at < head[0] + stride for at in head)
             if fields <= 4 + 4 * count:
                 return Pattern.INTERLEAVED, fields, count
-        dense = sum(at == head[0] + i * size for i, at in enumerate(head[: 32 // size]))
+        dense = sum(at == head[0] + i * size for i, at in enumerate(head[: record_fields(size)]))
         return Pattern.RECORDS if dense > 1 else Pattern.SCATTERED, max(dense, 1), max(dense, 1)

@@ -23,6 +23,7 @@ class Ranges:
     def __init__(self, inputs: dict[Value, Range], flow: Flow | None = None) -> None:
         self.known = dict(inputs)
         self.trips: dict[Loop, int] = {}  # The most iterations, where known.
+        self.exact: dict[Loop, Value] = {}  # The counters of loops whose latch counts exactly so.
         if not flow:
             return
         for block in flow.order:
@@ -132,6 +133,8 @@ class Ranges:
             rises = step.number > 0
             self.known[counter] = found[0] - overrun * (not rises), found[1] + overrun * rises
             self.trips[loop] = (found[1] - found[0]) // abs(step.number) + 1
+            if start.op == "int" and test.args[1].op == "int":
+                self.exact[loop] = counter
 
 
 def _compare(predicate: str, left: Range, right: Range) -> Range | None:
