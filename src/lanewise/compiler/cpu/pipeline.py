@@ -10,7 +10,7 @@ from lanewise.compiler.cpu.kernel import Kernel
 from lanewise.compiler.cpu.launch import BODY
 from lanewise.compiler.cpu.plan import Plan, make_plan
 from lanewise.compiler.cpu.prepare import KERNEL, prepare, variables_module
-from lanewise.compiler.cpu.targets import machine_of
+from lanewise.compiler.cpu.targets import function_attributes, machine_of
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts, Size
 from lanewise.compiler.ir.reader import find_function
@@ -62,8 +62,7 @@ def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget)
     dump = Dump(name + "-hot" * facts.hot)
     plan, rest = plan_kernel(program, name, facts, target, dump)
     driver, kernel = Driver(plan, dump), plan.lowering.kernel
-    tuning = f' "tune-cpu"="{target.cpu}"' if target.cpu else ""
-    text = driver.write(f'nounwind "no-builtins" "prefer-vector-width"="512"{tuning}')
+    text = driver.write(function_attributes(target))
     dump.after("driver", lambda: text)
     if _HALF(text) or _HALF(rest):
         rest += library.half_support()

@@ -35,6 +35,14 @@ def host_target(level: str = "") -> CpuTarget:
     )
 
 
+def function_attributes(target: CpuTarget) -> str:
+    attributes = 'nounwind "no-builtins" "prefer-vector-width"="512"'
+    if target.triple.startswith("x86_64") and "+avx512f" not in target.features:
+        # The older estimate, refined once, misses the bound on relaxed `rsqrt`.
+        attributes += ' "reciprocal-estimates"="!sqrtf,!vec-sqrtf"'
+    return attributes + f' "tune-cpu"="{target.cpu}"' * bool(target.cpu)
+
+
 def machine_of(target: CpuTarget) -> Machine:
     features = target.features.replace("+", "").split(",")
     if not target.triple.startswith("x86_64"):
