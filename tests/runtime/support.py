@@ -58,6 +58,13 @@ def eventually(condition):
         time.sleep(0.002)
 
 
+def has_ended(pid):
+    try:
+        return "zombie" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
 def run_script(body):
     """The output of a fresh process in which `rig` is on the CPU."""
     prelude = f"""

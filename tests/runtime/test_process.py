@@ -1,9 +1,7 @@
 """The host's process is not ours."""
 
-from pathlib import Path
-
 import pytest
-from runtime.support import eventually, run_script
+from runtime.support import eventually, has_ended, run_script
 
 pytestmark = pytest.mark.usefixtures("artefacts")
 
@@ -74,12 +72,47 @@ def test_exit_amid_work_is_clean_and_takes_the_server_along():
         for _ in range(5000):
             rig.queue.launch(kernel, (100_000,))
     """
-    status = Path(f"/proc/{int(run_script(LAUNCH + script))}/status")
+    pid = int(run_script(LAUNCH + script))
+    eventually(lambda: has_ended(pid))
 
-    def has_ended():
+
+def test_a_kernel_that_is_never_launched_starts_no_server_after_a_cache_hit():
+    script = """
+        from lanewise.compiler import server
+        program = rig.program("kernel void k(global int *a) { *a = 1; } kernel void unused() {}")
+        rig.queue.launch(set_arguments(runtime.Kernel(program, "k"), rig.buffer([0])), (1,)).wait()
+    """
+    run_script(script)
+    report = """
+        runtime.Kernel(program, "unused")
+        print(len(server._servers))
+    """
+    assert run_script(script + report) == "0\n"
+
+
+def test_a_host_that_reaps_all_its_children_does_not_wait_for_the_server():
+    script = """
+        from runtime.test_server import server_id
+        pid = server_id()
         try:
-            return "zombie" in status.read_text()
-        except OSError:
-            return True
+            print(os.waitpid(-1, os.WNOHANG))
+        except ChildProcessError:
+            print("no children", server_id() == pid)
+    """
+    assert run_script(script) == "no children True\n"
 
-    eventually(has_ended)
+
+def test_a_host_that_adopts_orphans_is_left_no_zombie_and_no_file():
+    script = """
+        import ctypes
+        from lanewise.compiler import server
+        from runtime.test_server import server_id
+        set_child_subreaper = 36
+        ctypes.CDLL(None).prctl(set_child_subreaper, ctypes.c_ulong(1))
+        server.IDLE_SECONDS = 0.01
+        files = os.listdir("/proc/self/fd")
+        pid = server_id()
+        eventually(lambda: not os.path.exists(f"/proc/{pid}"))
+        eventually(lambda: os.listdir("/proc/self/fd") == files)
+    """
+    assert run_script(script) == ""

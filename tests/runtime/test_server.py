@@ -3,7 +3,7 @@ import os
 import signal
 
 import pytest
-from runtime.support import eventually
+from runtime.support import eventually, has_ended
 
 from lanewise.compiler import server
 from lanewise.compiler.facts import Facts
@@ -25,7 +25,7 @@ def server_id():
     [
         ("refused", "^not today$"),
         ("buggy", "(?s)internal error.*a slip"),
-        ("aborts", "signal 6 ended it\ncannot select"),
+        ("aborts", "cannot select\nFatal Python error: Aborted"),
     ],
 )
 def test_faults_become_errors_and_the_next_job_works(name, message):
@@ -37,7 +37,7 @@ def test_faults_become_errors_and_the_next_job_works(name, message):
 def test_a_server_killed_while_idle_is_replaced():
     first = server_id()
     os.kill(first, signal.SIGKILL)
-    os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
+    eventually(lambda: has_ended(first))
     assert server_id() != first
 
 
@@ -53,14 +53,15 @@ def test_a_background_job_does_not_hold_up_the_host(tmp_path):
 def test_an_idle_server_leaves_no_trace(monkeypatch):
     monkeypatch.setattr(server, "IDLE_SECONDS", 0.01)
     pid = server_id()
-    eventually(lambda: not os.path.exists(f"/proc/{pid}"))
+    eventually(lambda: has_ended(pid))
 
 
-def test_a_missing_interpreter_is_an_error(monkeypatch):
+@pytest.mark.parametrize("python, cause", [("/no/python", "/no/python"), ("\0", "null")])
+def test_a_server_that_cannot_start_is_an_error(monkeypatch, python, cause):
     with pytest.raises(CompileError):
         monkeypatch.setattr(server, "IDLE_SECONDS", 0.01)
         job("aborts").result()
     eventually(lambda: not server._servers)
-    monkeypatch.setattr("lanewise.built.python", "/no/python")
-    with pytest.raises(CompileError, match=r"cannot run the compiler.*/no/python"):
+    monkeypatch.setattr("lanewise.built.python", python)
+    with pytest.raises(CompileError, match=f"cannot run the compiler.*{cause}"):
         server_id()

@@ -1,6 +1,6 @@
-"""Runs back ends in a child process, so that the host never loads LLVM, nor dies with it.
+"""Runs back ends in another process, so that the host never loads LLVM, nor dies with it.
 
-Each server belongs to a thread, which starts it, feeds it jobs, and reaps it once it has been idle
+Each server belongs to a thread, which starts it, feeds it jobs, and ends it once it has been idle
 for a while. There is one, unless a job that the host waits for finds it busy for too long.
 """
 
@@ -110,10 +110,12 @@ class _Server:
 
     def serve(self) -> None:
         try:
-            self.process = Process(self._module)
-        except OSError as error:  # The first job tries again, and reports it.
+            self._spawn()
+        except Exception as error:  # The first job tries again, and reports it.
             log.debug(f"cannot start the compile server: {error}")
         self.spawned.release()
+        if self.process:
+            self.process.reap_launcher()
         while self._next_job():
             self._run_job()
         if self.process:
@@ -123,12 +125,19 @@ class _Server:
         if self.process and self.process.has_ended():
             self.process.close()
             self.process = None
-        self.process = self.process or Process(self._module)
-        if (reply := self.process.ask(request)) is not None:
+        if not (process := self.process):
+            process = self._spawn()
+            process.reap_launcher()
+        if (reply := process.ask(request)) is not None:
             outcome: bytes | str = marshal.loads(reply)
             return outcome
-        process, self.process = self.process, None
+        self.process = None
         return f"the compiler stopped: {process.close()}"
+
+    def _spawn(self) -> Process:
+        with _lock:  # A fork meanwhile would keep pipes open that it does not know of.
+            self.process = Process(self._module)
+            return self.process
 
     def _run_job(self) -> None:
         assert self.job
@@ -167,6 +176,8 @@ class _Server:
 
 
 def _schedule(job: Job) -> None:
+    if job.priority == GUESS and not _servers:
+        return  # The build hit the cache, and the kernel may never be launched.
     if job not in _pending and all(server.job is not job for server in _servers):
         _pending.append(job)
         for guess in [other for other in _pending if other.priority == GUESS][:-_MAX_GUESSES]:

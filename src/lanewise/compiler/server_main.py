@@ -1,6 +1,7 @@
 """The compile server's own process: requests on standard input, replies on standard output."""
 
-import ctypes
+import faulthandler
+import fcntl
 import gc
 import marshal
 import os
@@ -11,14 +12,18 @@ from lanewise.compiler.facts import Facts
 from lanewise.compiler.frontends import units
 from lanewise.compiler.program import CompileError
 
-_PR_SET_PDEATHSIG, _SIGKILL = 1, 9
+_LIFELINE = 3  # A pipe that the host holds open while it has any use for us.
+_F_SETSIG, _SIGKILL = 10, 9
 
 
 def main(backend: str) -> None:
-    # The host's thread that started us lives as long as it has any use for us.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(_SIGKILL))
+    # The system kills us when the lifeline closes, even in the middle of a compile.
+    fcntl.fcntl(_LIFELINE, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(_LIFELINE, _F_SETSIG, _SIGKILL)
+    fcntl.fcntl(_LIFELINE, fcntl.F_SETFL, os.O_ASYNC)
+    faulthandler.enable(all_threads=False)  # The host cannot see our exit status.
     # A C host's files are rarely close-on-exec. Some Pythons close each number of a range in turn.
-    os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
+    os.closerange(_LIFELINE + 1, max(map(int, os.listdir("/proc/self/fd"))) + 1)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.setrecursionlimit(20_000)

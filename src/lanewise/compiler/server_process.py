@@ -1,20 +1,23 @@
 """The host's end of one compile server. Its thread blocks SIGPIPE and outlives the process."""
 
 import os
+import select
 import sys
 
 from lanewise import built, log, memory_files
 
+# It leaves the host's family at once, since a host may call `wait` until no child is left.
 # With neither `site` nor the collector, which would add a fifth to the time before the first reply.
 _PROGRAM = """
-import gc, sys
+import gc, posix, sys
+if posix.fork():
+    posix._exit(0)
 gc.disable()
 sys.path += sys.argv[2:]
 from lanewise.compiler.server_main import main
 main(sys.argv[1])
 """
-_SIGKILL = 9
-_LOG_BYTES = 4000
+_LOG_BYTES = 16_000  # A crash's message comes before its traceback.
 
 
 class Process:
@@ -25,24 +28,30 @@ class Process:
             self._files += os.pipe()
             self._files += os.pipe()
             self._files.append(memory_files.create())
-            their_input, self._requests, self._replies, their_output, self._log = self._files
-            self.pid = os.posix_spawn(
+            self._files += os.pipe()
+            their_input, self._requests, self._replies, their_output, self._log, lifeline, _ = (
+                self._files
+            )
+            self._launcher = os.posix_spawn(
                 built.python,
                 [built.python, "-I", "-S", "-c", _PROGRAM, backend, *_import_folders()],
                 {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"},
                 file_actions=[
                     (os.POSIX_SPAWN_DUP2, file, number)
-                    for number, file in enumerate((their_input, their_output, self._log))
+                    for number, file in enumerate((their_input, their_output, self._log, lifeline))
                 ],
                 setpgroup=0,  # Ctrl-C is for the host.
                 setsigmask=(),
             )
-        except OSError:
+        except BaseException:
             self.disown()
             raise
-        for file in (their_input, their_output):
+        for file in (their_input, their_output, lifeline):
             self._files.remove(file)
             os.close(file)
+
+    def reap_launcher(self) -> None:
+        _reap(self._launcher)
 
     def ask(self, request: bytes) -> bytes | None:
         """The reply, or None if the process has died."""
@@ -59,24 +68,17 @@ class Process:
         return reply
 
     def has_ended(self) -> bool:
-        try:
-            return bool(os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
-        except ChildProcessError:
-            return True
+        """Between requests, its pipe has nothing else to report."""
+        poll = select.poll()
+        poll.register(self._replies)
+        return bool(poll.poll(0))
 
     def close(self) -> str:
-        """End the process, and say what became of it."""
-        ending = "it ended"
-        try:
-            if not self.has_ended():
-                os.kill(self.pid, _SIGKILL)
-            code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-            ending = f"signal {-code} ended it" if code < 0 else f"it exited with status {code}"
-        except (ChildProcessError, ProcessLookupError):
-            pass  # The host reaps all children, or has told the system to.
+        """End the process by closing its lifeline, and return its last words."""
         said = self._take_log()
         self.disown()
-        return f"{ending}\n{said}".strip()
+        _reap(-self._launcher)  # A host that is a container's first process has adopted it.
+        return said or "it was killed, perhaps for lack of memory"
 
     def disown(self) -> None:
         while self._files:
@@ -98,6 +100,13 @@ class Process:
         os.ftruncate(self._log, 0)
         os.lseek(self._log, 0, os.SEEK_SET)
         return text.decode(errors="replace").strip()
+
+
+def _reap(process_or_group: int) -> None:
+    try:
+        os.waitpid(process_or_group, 0)
+    except ChildProcessError:  # It is not the host's child, or the host reaps all of them.
+        return
 
 
 def _import_folders() -> list[str]:
