@@ -48,10 +48,14 @@ def put(key: str, data: bytes) -> None:
     try:
         os.makedirs(os.path.dirname(shard), 0o700, exist_ok=True)
         os.makedirs(shard, 0o700, exist_ok=True)
-        with open(draft, "wb") as file:
-            file.write(_checksum(key, data))
-            file.write(data)
-        os.replace(draft, path)
+        try:
+            with open(draft, "wb") as file:
+                file.write(_checksum(key, data))
+                file.write(data)
+            os.replace(draft, path)
+        except OSError:  # Perhaps the disk is full.
+            os.unlink(draft)
+            raise
         _trim(shard, path)
     except OSError as error:
         log.debug(f"cannot write to the cache: {error}")

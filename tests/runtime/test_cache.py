@@ -39,6 +39,12 @@ def test_unusable_folder_is_a_miss(home):
     assert cache.get(cache.key("a")) is None
 
 
+def test_a_failed_write_leaves_no_draft(home):
+    (home / "lanewise/00/a").mkdir(parents=True)
+    cache.put("00a", b"contents")
+    assert entries(home) == []
+
+
 def test_it_can_be_turned_off(home, monkeypatch):
     monkeypatch.setenv("LANEWISE_NO_CACHE", "1")
     cache.put(cache.key("a"), b"contents")
