@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from struct import Struct
 
-from lanewise.compiler.facts import SMALL_SPAN_BITS
+from lanewise.compiler.facts import SMALL_SPAN_BITS, Facts
 from lanewise.compiler.images import FORMAT_BYTES
 from lanewise.compiler.program import Kind
 from lanewise.devices.host_memory import round_up
@@ -18,6 +18,7 @@ from lanewise.runtime.variants import Plan, Reach, Variants
 
 _WORD = Struct("<Q")
 _SMALL_SPAN = 2**SMALL_SPAN_BITS - 2**20
+_NO_PLAN = Plan(Facts(), None)
 
 
 class Kernel:
@@ -51,8 +52,11 @@ class Kernel:
         self._complete = False
         self._reach: Reach = (SMALL_SPAN_BITS, ())
         self._reach_at = -1  # The context's `memory_changes` when that was right.
-        self._device: Device | None = None
-        self._variants: Variants
+        self._variants: Variants | None = None  # Of the device that was last planned for.
+        self.edits = 0
+        """Counts changes to the arguments."""
+        self.last_launch: tuple[object, Plan, bytes] = None, _NO_PLAN, b""
+        """All that a launch depended on, with its plan and argument block."""
         program.anticipate(name)
 
     def clone(self) -> "Kernel":
@@ -64,6 +68,7 @@ class Kernel:
 
     def set_value(self, index: int, data: bytes) -> None:
         self.pieces[2 * index + 1] = data
+        self.edits += 1
 
     def set_sampler(self, index: int, bits: int) -> None:
         self.set_value(index, bits.to_bytes(self.signature.parameters[index].size, "little"))
@@ -107,18 +112,18 @@ class Kernel:
         self.pieces[2 * index + 1] = _WORD.pack(address)
         self._memory[index] = memory
         self._reach_at = -1
+        self.edits += 1
         if self._strays:
             self._strays.discard(index)
 
     def plan(
         self, device: Device, global_size: Sizes, local_size: Sizes | None, offset: Sizes | None
     ) -> Plan:
-        if device is not self._device:
-            self._variants = self.program.variants(device, self.signature.name)
-            self._device = device
+        variants = self._variants  # Read once: other threads may launch on other devices.
+        if variants is None or variants.device is not device:
+            variants = self._variants = self.program.variants(device, self.signature.name)
         if self._reach_at != self.context.memory_changes:
             self._check_arguments()
-        variants = self._variants
         shape = global_size, local_size, offset, self.dynamic_local_bytes, self._reach
         plan = variants.plans.get((shape, variants.watched(self.pieces)))
         if plan is None:

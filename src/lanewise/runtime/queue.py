@@ -52,13 +52,20 @@ class Queue:
 
         Raises LaunchError, DeviceError, or CompileError if machine code cannot be made.
         """
+        device = self.device
+        request = kernel.edits, global_size, local_size, offset, device, self.context.memory_changes
+        last_request, plan, block = kernel.last_launch
+        if request == last_request and plan.launches + 1 != plan.next_review and plan.dispatch:
+            plan.launches += 1
+            return self._timeline.launch(waits, plan.dispatch, block)
         if not kernel.ordinary:
-            kernel.program.initialize(self.device, self._run_initializer)
-        dispatch = kernel.plan(self.device, global_size, local_size, offset).dispatch
-        if dispatch is None:
+            kernel.program.initialize(device, self._run_initializer)
+        plan = kernel.plan(device, global_size, local_size, offset)
+        if (dispatch := plan.dispatch) is None:
             return self._enqueue(waits, self._stream.mark)
         block = b"".join(kernel.pieces)
         if kernel.ordinary:
+            kernel.last_launch = request, plan, block
             return self._timeline.launch(waits, dispatch, block)
         with lock:
             block, uses = (block, ()) if self.context.unified else kernel.relocated(self._place)

@@ -47,18 +47,28 @@ class Timeline:
     def enqueue(self, waits: Sequence[Event], operation: Operation, *arguments: Any) -> Event:
         """Call `operation` when `waits` allow, and keep `arguments` alive until it has finished."""
         with lock:
-            if waits or self._held or self.timed:
-                return self._enqueue_slowly(waits, operation, arguments)
-            completion = operation(*arguments)
-            return self._track(completion, arguments) if completion or self._flying else self._done
+            try:
+                if waits or self._held or self.timed:
+                    return self._enqueue_slowly(waits, operation, arguments)
+                if (completion := operation(*arguments)) or self._flying:
+                    return self._track(completion, arguments)
+                return self._done
+            except (KeyboardInterrupt, SystemExit):
+                self._drain()
+                raise
 
     def launch(self, waits: Sequence[Event], dispatch: Dispatch, block: bytes) -> Event:
         """`enqueue` for a launch, without the cost of a call through a tuple of arguments."""
         with lock:
-            if waits or self._held or self.timed:
-                return self._enqueue_slowly(waits, self.stream.launch, (dispatch, block, 0))
-            completion = self.stream.launch(dispatch, block, 0)
-            return self._track(completion, dispatch) if completion or self._flying else self._done
+            try:
+                if waits or self._held or self.timed:
+                    return self._enqueue_slowly(waits, self.stream.launch, (dispatch, block, 0))
+                if (completion := self.stream.launch(dispatch, block, 0)) or self._flying:
+                    return self._track(completion, dispatch)
+                return self._done
+            except (KeyboardInterrupt, SystemExit):
+                self._drain()
+                raise
 
     def enqueue_marker(self, waits: Sequence[Event], barrier: bool) -> Event:
         with lock:
@@ -79,6 +89,11 @@ class Timeline:
             scheduling.await_callbacks()
 
     # Below, the lock is held.
+
+    def _drain(self) -> None:
+        """An interrupted call may have started a command that no event keeps the memory for."""
+        if completion := self.stream.mark():
+            self.stream.wait(completion)
 
     def _track(self, completion: Completion, uses: object) -> Event:
         event = self._done

@@ -60,7 +60,7 @@ class Plan:
 class Variants:
     def __init__(self, loader: Loader, device: Device, signature: Signature) -> None:
         self._loader = loader
-        self._device = device
+        self.device = device
         self._signature = signature
         self._name = signature.name
         self._mode = settings.SPECIALISE.get() or "hot"
@@ -94,9 +94,7 @@ class Variants:
 
     def make_plan(self, shape: Shape, values: Values) -> Plan:
         global_size, local_size, offset, local_bytes, reach = shape
-        grid = make_grid(
-            self._device, self._signature, global_size, local_size, offset, local_bytes
-        )
+        grid = make_grid(self.device, self._signature, global_size, local_size, offset, local_bytes)
         if 0 in global_size:
             return Plan(Facts(), None)
         with lock:
@@ -104,7 +102,7 @@ class Variants:
             key = shape, self.watched(values)
             facts = self._facts(grid, reach, values)
         hot = self._hot_code(facts)
-        plan = Plan(facts, (hot or self._cold_code(facts)).prepare(self._device, grid))
+        plan = Plan(facts, (hot or self._cold_code(facts)).prepare(self.device, grid))
         with lock:
             if len(self.plans) >= MAX_PLANS:
                 self.plans.clear()
@@ -114,6 +112,7 @@ class Variants:
             if len(self._cold_plans) >= MAX_PLANS:
                 self._forgotten_cost += sum(old.cost() for old in self._cold_plans)
                 self._cold_plans.clear()
+                self.plans = {key: plan}  # Those that are forgotten could never get hot.
             self._cold_plans.append(plan)
             count = len(self._cold_plans)
             # Launches that never repeat are reviewed as their number doubles.
@@ -128,7 +127,8 @@ class Variants:
     def review(self, plan: Plan) -> None:
         """Start a hot compile if cold code has run for long enough."""
         with lock:
-            plan.next_review += min(plan.next_review, 256)
+            if plan.next_review:  # Other threads may have taken `launches` past it meanwhile.
+                plan.next_review = plan.launches + min(plan.launches, 256)
             if self._compiling or self._mode != "hot":
                 return
             costs = {cold: cold.cost() for cold in self._cold_plans}
@@ -189,7 +189,7 @@ class Variants:
             self._forgotten_cost = 0.0
             for plan in [plan for plan in self._cold_plans if holds(facts, plan.facts)]:
                 assert plan.dispatch
-                faster = code.prepare(self._device, plan.dispatch.grid)
+                faster = code.prepare(self.device, plan.dispatch.grid)
                 plan.dispatch.supersede(faster)
                 plan.dispatch, plan.next_review = faster, 0
                 self._cold_plans.remove(plan)

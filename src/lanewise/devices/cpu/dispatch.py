@@ -6,13 +6,13 @@ from array import array
 from lanewise.compiler.cpu.code import ENTRY, LAUNCH_HEADER, MAX_GROUP_ITEMS, CpuCode
 from lanewise.compiler.facts import Size
 from lanewise.devices.cpu import elf
-from lanewise.devices.cpu.workers import Workers
+from lanewise.devices.cpu.workers import Workers, native
 from lanewise.devices.host_memory import round_up
 from lanewise.devices.interface import Code, Device, Dispatch, Grid, Module
 
 _STACK_MARGIN = 256 << 10  # For the C library, and for the host's signal handlers.
 _GROUPS_PER_THREAD = 16  # Enough to even out the load.
-_SUCCESSOR, _BUSY_NS, _RUNS = range(3)
+_BUSY_NS, _RUNS = 1, 2
 
 
 class CpuModule(Module):
@@ -59,7 +59,7 @@ class CpuDispatch(Dispatch):
     def supersede(self, faster: Dispatch) -> None:
         assert isinstance(faster, CpuDispatch)
         self._successor = faster
-        self._words[_SUCCESSOR] = faster.address
+        native.supersede(self.address, faster.address)
 
 
 def regroup(items: Size, tile: Size, threads: int) -> Size:

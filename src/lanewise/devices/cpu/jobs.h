@@ -24,7 +24,8 @@ typedef void Entry(const void *payload, void *arena, uint64_t first, uint64_t la
 /* What launches of one kernel on one grid have in common. Its twin is in dispatch.py. */
 typedef struct Dispatch {
     struct Dispatch *_Atomic successor;
-    _Atomic uint64_t busy_ns, runs, last_ns;
+    _Atomic uint64_t busy_ns, runs;
+    _Atomic uint64_t recent_ns; /* The longest run of late: it halves with each shorter one. */
     Entry *entry;
     uint64_t groups, ordered, flush_denormals;
     char *arenas; /* One for each seat, then one for callers. Below each lies a stack. */
@@ -129,7 +130,8 @@ static void run_kernel(const Dispatch *dispatch, const void *payload, uint64_t s
 
 static void record(Dispatch *dispatch, uint64_t busy_ns) {
     memory_order relaxed = memory_order_relaxed; /* Racing launches may lose a sample. */
-    atomic_store_explicit(&dispatch->last_ns, busy_ns | 1, relaxed);
+    uint64_t faded = dispatch->recent_ns / 2;
+    atomic_store_explicit(&dispatch->recent_ns, (busy_ns > faded ? busy_ns : faded) | 1, relaxed);
     atomic_store_explicit(&dispatch->busy_ns, dispatch->busy_ns + busy_ns, relaxed);
     atomic_store_explicit(&dispatch->runs, dispatch->runs + 1, relaxed);
 }

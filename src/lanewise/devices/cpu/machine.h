@@ -2,7 +2,8 @@
 #include <stdint.h>
 
 /* Call `entry` with the first four arguments, on a stack that ends where `arena` begins. So a
- * kernel has the stack that it needs, whichever thread runs it. */
+ * kernel has the stack that it needs, whichever thread runs it. AArch64 needs `isb` before it runs
+ * code that another thread has loaded. */
 __attribute__((visibility("hidden"))) void
 call_below_arena(const void *payload, void *arena, uint64_t first, uint64_t last, void *entry);
 
@@ -30,7 +31,7 @@ static inline void order_streaming_stores(void) { __builtin_ia32_sfence(); }
 
 DEFINE_CALL_BELOW_ARENA("stp x29, x30, [sp, -16]!\nmov x29, sp\n"
                         ".cfi_def_cfa x29, 16\n.cfi_offset x29, -16\n.cfi_offset x30, -8\n"
-                        "mov sp, x1\nblr x4\n"
+                        "mov sp, x1\nisb\nblr x4\n"
                         "mov sp, x29\nldp x29, x30, [sp], 16\nret\n");
 
 enum { DEFAULT_FLOAT_STATE = 0, FLUSHING_FLOAT_STATE = 1 << 24 };

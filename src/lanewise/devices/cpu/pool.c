@@ -176,9 +176,15 @@ static void start_threads(Pool *pool) {
 
 /* Submitting. */
 
-static Job *new_job(uint64_t payload_bytes, uint64_t times) {
+/* A stream's place in the pool. Its twin is in stream.py. */
+typedef struct {
+    uint64_t last;   /* The ticket that the next operation must follow. */
+    uint64_t *times; /* Where that is to put its times if it is queued, or null. */
+} Cursor;
+
+static Job *new_job(uint64_t payload_bytes) {
     Job *job = malloc(sizeof(Job) + payload_bytes);
-    if (job) *job = (Job){.times = (uint64_t *)times};
+    if (job) *job = (Job){0};
     return job;
 }
 
@@ -189,12 +195,13 @@ static uint64_t choose_track(Pool *pool, uint64_t after) {
     return after % TRACKS;
 }
 
-static int64_t submit(Pool *pool, Job *job, uint64_t after) {
+static int64_t submit(Pool *pool, Job *job, Cursor *cursor) {
     if (!pool->started) start_threads(pool);
-    uint64_t index = choose_track(pool, after);
+    uint64_t index = choose_track(pool, cursor->last);
     uint64_t ticket = job->ticket = (pool->submitted / TRACKS + 1) * TRACKS + index;
     Track *track = &pool->tracks[index];
-    pool->submitted = ticket;
+    pool->submitted = cursor->last = ticket;
+    job->times = cursor->times;
     if (index >= pool->tracks_used) pool->tracks_used = index + 1;
     free_finished(track, track->completed); /* The latest stays: its finisher reads `next`. */
     *(track->newest ? &track->newest->next : &track->oldest) = job;
@@ -204,23 +211,23 @@ static int64_t submit(Pool *pool, Job *job, uint64_t after) {
     return ticket;
 }
 
-/* The builtins. Those that start an operation take the pool, the ticket that the operation must
- * follow, and where to put its times if it is queued. They return its ticket; or 0 if it ran at
- * once; or -1 if memory is short. */
+/* The builtins. Those that start an operation take the pool and a cursor. They return its ticket;
+ * or 0 if it ran at once; or -1 if memory is short. */
 
 static int64_t launch(const uint64_t *arguments) {
     Pool *pool = (Pool *)arguments[0];
-    Dispatch *dispatch = (Dispatch *)arguments[3];
-    uint64_t block_bytes = arguments[5], last_ns = dispatch->last_ns;
-    Job *job = new_job(sizeof dispatch->header + block_bytes, arguments[2]);
+    Cursor *cursor = (Cursor *)arguments[1];
+    Dispatch *dispatch = (Dispatch *)arguments[2];
+    uint64_t block_bytes = arguments[4], recent_ns = dispatch->recent_ns;
+    Job *job = new_job(sizeof dispatch->header + block_bytes);
     if (!job) return -1;
     job->dispatch = dispatch;
     memcpy(job->payload, dispatch->header, sizeof dispatch->header);
-    memcpy(job->payload + HEADER_WORDS, (void *)arguments[4], block_bytes);
-    job->payload[PRINT_BUFFER_WORD] = arguments[6];
-    bool tiny = last_ns && last_ns < TINY_NS && !dispatch->ordered;
-    if (!tiny || pool->caller_running || !reached(pool, arguments[1]))
-        return submit(pool, job, arguments[1]);
+    memcpy(job->payload + HEADER_WORDS, (void *)arguments[3], block_bytes);
+    job->payload[PRINT_BUFFER_WORD] = arguments[5];
+    bool tiny = recent_ns && recent_ns < TINY_NS && !dispatch->ordered;
+    if (!tiny || pool->caller_running || !reached(pool, cursor->last))
+        return submit(pool, job, cursor);
 
     pool->caller_running = true;
     void *thread = PyEval_SaveThread(); /* With these arguments it may take long after all. */
@@ -235,26 +242,33 @@ static int64_t launch(const uint64_t *arguments) {
 
 static int64_t start_transfer(const uint64_t *arguments, const Transfer *transfer) {
     Pool *pool = (Pool *)arguments[0];
+    Cursor *cursor = (Cursor *)arguments[1];
     uint64_t pieces = transfer_pieces(transfer);
-    if (transfer_bytes(transfer) <= TINY_BYTES && reached(pool, arguments[1])) {
+    if (transfer_bytes(transfer) <= TINY_BYTES && reached(pool, cursor->last)) {
         run_transfer(transfer, 0, pieces);
         return 0;
     }
-    Job *job = new_job(sizeof *transfer, arguments[2]);
+    Job *job = new_job(sizeof *transfer);
     if (!job) return -1;
     memcpy(job->payload, transfer, sizeof *transfer);
     job->groups = pieces;
-    return submit(pool, job, arguments[1]);
+    return submit(pool, job, cursor);
 }
 
 static int64_t transfer(const uint64_t *arguments) {
-    return start_transfer(arguments, (const Transfer *)arguments[3]);
+    return start_transfer(arguments, (const Transfer *)arguments[2]);
 }
 
 static int64_t copy(const uint64_t *arguments) {
-    Transfer transfer = {.target = {(char *)arguments[3]}, .source = {(char *)arguments[4]},
-                         .width = arguments[5], .height = 1, .depth = 1};
+    Transfer transfer = {.target = {(char *)arguments[2]}, .source = {(char *)arguments[3]},
+                         .width = arguments[4], .height = 1, .depth = 1};
     return start_transfer(arguments, &transfer);
+}
+
+/* A worker that sees the successor must see its contents too, so the store must be atomic. */
+static int64_t supersede(const uint64_t *arguments) {
+    ((Dispatch *)arguments[0])->successor = (Dispatch *)arguments[1];
+    return 0;
 }
 
 /* The latest ticket that has completed on the given ticket's track. */
@@ -296,13 +310,14 @@ static int64_t destroy(const uint64_t *arguments) {
     return 0;
 }
 
-BUILTIN(launch, 7, KEEPS_GIL)
-BUILTIN(transfer, 4, KEEPS_GIL)
-BUILTIN(copy, 6, KEEPS_GIL)
+BUILTIN(launch, 6, KEEPS_GIL)
+BUILTIN(transfer, 3, KEEPS_GIL)
+BUILTIN(copy, 5, KEEPS_GIL)
+BUILTIN(supersede, 2, KEEPS_GIL)
 BUILTIN(completed, 2, KEEPS_GIL)
 BUILTIN(submitted, 1, KEEPS_GIL)
 BUILTIN(wait_for, 2, DROPS_GIL)
 BUILTIN(create, 2, KEEPS_GIL)
 BUILTIN(destroy, 1, KEEPS_GIL)
-MODULE(pool, METHOD(launch), METHOD(transfer), METHOD(copy), METHOD(completed), METHOD(submitted),
-       METHOD(wait_for), METHOD(create), METHOD(destroy))
+MODULE(pool, METHOD(launch), METHOD(transfer), METHOD(copy), METHOD(supersede), METHOD(completed),
+       METHOD(submitted), METHOD(wait_for), METHOD(create), METHOD(destroy))

@@ -5,7 +5,6 @@ from collections import deque
 from struct import Struct
 
 from lanewise.compiler.facts import Size
-from lanewise.devices.cpu.dispatch import CpuDispatch
 from lanewise.devices.cpu.workers import TRACKS, Workers, native
 from lanewise.devices.interface import (
     DONE,
@@ -20,31 +19,25 @@ from lanewise.devices.interface import (
 _PATTERN_BYTES = 128
 _TRANSFER = Struct(f"<9Q{_PATTERN_BYTES}s")  # Its twin is in transfer.h.
 _NOWHERE = Layout(0, 0, 0)
+_LAST, _TIMES = range(2)
 _launch, _copy, _completed = native.launch, native.copy, native.completed
 
 
 class CpuStream(Stream):
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
-        self._last = DONE
-        self._times_address = 0
+        # Its twin is in pool.c, which moves it, so that an interruption cannot lose a ticket.
+        self._cursor = array("Q", (DONE, 0))
+        self._at = self._cursor.buffer_info()[0]
 
     def launch(self, dispatch: Dispatch, arguments: bytes, print_buffer: int) -> Completion:
-        assert isinstance(dispatch, CpuDispatch)
-        ticket: int = _launch(
-            self._workers.pool,
-            self._last,
-            self._times_address,
-            dispatch.address,
-            arguments,
-            len(arguments),
-            print_buffer,
-        )
+        address = dispatch.address  # type: ignore[attr-defined]
+        pool = self._workers.pool
+        ticket: int = _launch(pool, self._at, address, arguments, len(arguments), print_buffer)
         return ticket and self._queued(ticket)
 
     def copy(self, target: int, source: int, size: int) -> Completion:
-        pool = self._workers.pool
-        ticket: int = _copy(pool, self._last, self._times_address, target, source, size)
+        ticket: int = _copy(self._workers.pool, self._at, target, source, size)
         return ticket and self._queued(ticket)
 
     def copy_box(self, target: Layout, source: Layout, extent: Size) -> Completion:
@@ -76,26 +69,25 @@ class CpuStream(Stream):
     def follow(self, other: Stream, completion: Completion) -> bool:
         if not (isinstance(other, CpuStream) and other._workers is self._workers):
             return False
-        pool, last = self._workers.pool, self._last
+        pool, last = self._workers.pool, self._cursor[_LAST]
         if _completed(pool, completion) >= completion:
             return True
         if _completed(pool, last) >= last:
-            self._last = completion
+            self._cursor[_LAST] = completion
         elif last % TRACKS == completion % TRACKS:
-            self._last = max(last, completion)
+            self._cursor[_LAST] = max(last, completion)
         else:
             return False
         return True
 
     def _transfer(self, target: Layout, source: Layout, extent: Size, pattern: bytes) -> Completion:
         transfer = _TRANSFER.pack(*target, *source, *extent, pattern)
-        ticket: int = native.transfer(self._workers.pool, self._last, self._times_address, transfer)
+        ticket: int = native.transfer(self._workers.pool, self._at, transfer)
         return ticket and self._queued(ticket)
 
     def _queued(self, ticket: int) -> Completion:
         if ticket < 0:
             raise OutOfMemoryError("the host has no memory for another command")
-        self._last = ticket
         return ticket
 
 
@@ -119,4 +111,4 @@ class TimedStream(CpuStream):
 
     def _renew(self) -> None:
         self._next_times = array("Q", (0, 0))
-        self._times_address = self._next_times.buffer_info()[0]
+        self._cursor[_TIMES] = self._next_times.buffer_info()[0]
