@@ -1,5 +1,6 @@
 """Events, wait lists, and the commands that only order others."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from lanewise import runtime
@@ -16,6 +17,12 @@ from lanewise.shim import host
 EVENTS: "Live[Event]" = Live(cl.INVALID_EVENT, "event")
 
 _get_word, _put_word = WORD.unpack_from, WORD.pack_into
+_find_event = EVENTS.__getitem__
+
+# Most commands make an event, so released ones are used again, each with its handle. They take
+# turns, so that a stale handle stays invalid for a while.
+_spares: "deque[Event]" = deque()
+_MIN_SPARES, _MAX_SPARES = 256, 4096
 
 
 class Event(Object):
@@ -25,11 +32,8 @@ class Event(Object):
         self.owner = owner
         self.core = core
         self.command = command
-        # Most commands make an event, so this is `Object.__init__` without the call and the loop.
-        self.references = self.holds = 1
         owner.holds += 1
-        self.handle = handle = self.pool.take()
-        EVENTS[handle] = self
+        super().__init__()
 
     @property
     def context(self) -> Context:  # type: ignore[override]
@@ -70,7 +74,14 @@ def conclude(
     if blocking and core.wait():
         raise _failure(core)
     if event_out:
-        _put_word(MEMORY, event_out, Event(queue, core, command).handle)
+        if len(_spares) > _MIN_SPARES:
+            event = _spares.popleft()
+            event.owner, event.core, event.command = queue, core, command
+            queue.holds += 1
+            EVENTS[event.handle] = event
+        else:
+            event = Event(queue, core, command)
+        _put_word(MEMORY, event_out, event.handle)
 
 
 def _failure(core: runtime.Event) -> CLError:
@@ -86,7 +97,7 @@ def _read_events(count: int, address: int) -> list[Event]:
 
 def clWaitForEvents(count: int, address: int) -> None:
     if count == 1 and address:  # The usual case.
-        core = EVENTS[_get_word(MEMORY, address)[0]].core
+        core = _find_event(_get_word(MEMORY, address)[0]).core
         if core.wait():
             raise _failure(core)
         return
@@ -106,12 +117,13 @@ def clRetainEvent(handle: int) -> None:
 
 
 def clReleaseEvent(handle: int) -> None:
-    event = EVENTS[handle]
+    event = _find_event(handle)
     owner = event.owner
-    if event.holds == event.references == 1 and owner.holds > 1:  # The usual case, in no calls.
+    if len(_spares) < _MAX_SPARES and event.holds == event.references == 1 and owner.holds > 1:
         owner.holds -= 1
         del EVENTS[handle]
-        event.pool.release(handle)
+        event.owner = event.core = None  # type: ignore[assignment]
+        _spares.append(event)
     else:
         event.release()
 

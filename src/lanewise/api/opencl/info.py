@@ -7,6 +7,7 @@ from typing import Any
 from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl import pointers
 from lanewise.api.opencl.errors import CLError
+from lanewise.api.opencl.pointers import MEMORY
 
 # A row's answer is a constant, or a function of the objects that are asked about.
 Table = Mapping[int, tuple[Callable[[Any], bytes], Any]]
@@ -44,10 +45,13 @@ def answer(
 
 
 def reply(data: bytes, room: int, value_out: int, size_out: int) -> None:
+    size = len(data)
     if value_out:
-        check_room(len(data), room)
-        pointers.write_bytes(value_out, data)
-    pointers.write_word(size_out, len(data))
+        if room < size:  # PyOpenCL asks before every copy, so the usual case makes no calls.
+            check_room(size, room)
+        MEMORY[value_out : value_out + size] = data
+    if size_out:
+        pointers.write_word(size_out, size)
 
 
 def check_room(size: int, room: int) -> None:

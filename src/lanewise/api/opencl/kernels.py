@@ -15,6 +15,7 @@ from lanewise.compiler.images import Order, Shape
 from lanewise.compiler.program import Kind, Parameter
 
 KERNELS: "Live[Kernel]" = Live(cl.INVALID_KERNEL, "kernel")
+find_kernel = KERNELS.__getitem__
 
 _get_word = WORD.unpack
 _IMAGE_TYPES = {
@@ -43,6 +44,7 @@ class Kernel(Object):
         self.by_device = by_device
         self.cores = tuple(dict.fromkeys(by_device.values()))
         """More than one only if devices were built apart. Each gets every argument."""
+        self.sole_core = self.cores[0] if len(self.cores) == 1 else None
         self.signature = self.cores[0].signature
         parameters = list(enumerate(self.signature.parameters))
         self.value_sizes = {i: each.size for i, each in parameters if each.kind == Kind.VALUE}
@@ -121,7 +123,7 @@ def clReleaseKernel(handle: int) -> None:
 
 def clSetKernelArg(handle: int, index: int, size: int, value: bytes | None) -> None:
     """Values and buffers that are right take the shortest way."""
-    kernel = KERNELS[handle]
+    kernel = find_kernel(handle)
     if value:
         if index in kernel.buffers:
             buffer = BUFFERS.get(_get_word(value)[0]) if size == 8 else None
@@ -129,9 +131,8 @@ def clSetKernelArg(handle: int, index: int, size: int, value: bytes | None) -> N
                 for core in kernel.cores:
                     core.set_buffer(index, buffer.memory)
                 return
-        elif kernel.value_sizes.get(index) == size:
-            for core in kernel.cores:
-                core.set_value(index, value)
+        elif kernel.value_sizes.get(index) == size and (sole := kernel.sole_core):
+            sole.set_value(index, value)
             return
     _SETTERS[kernel.parameter(index).kind](kernel, index, size, value)
 

@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 
 class Live(dict[int, T]):
-    """The objects of one type, by handle. Any other handle raises that type's error."""
+    """The objects of one type, by handle. Any other handle raises that type's error.
+
+    Hot paths call a bound `__getitem__`, which costs half as much as indexing a subclass of dict.
+    """
 
     all: ClassVar[list["Live[Any]"]] = []
 
