@@ -48,7 +48,8 @@ _ORDERING = re.compile(
     r'(?: syncscope\("[^"]*"\))?(?: (?:unordered|monotonic|acquire|release|acq_rel|seq_cst))+$'
 ).search
 _HINTS = ("@llvm.lifetime.", "@llvm.assume", "@llvm.experimental.noalias", "@llvm.prefetch")
-_HINTS_AND_TRAPS = (*_HINTS, "@llvm.trap", "@llvm.debugtrap", "@llvm.invariant.")
+_HINTS_AND_TRAPS = (*_HINTS, "@llvm.trap", "@llvm.debugtrap", "@llvm.invariant.", "@llvm.var.")
+_FIRST_ARGUMENT = ("@llvm.expect", "@llvm.annotation", "@llvm.ptr.annotation")
 
 
 def find_function(module: str, name: str) -> tuple[int, int]:
@@ -139,6 +140,9 @@ class Reader:
             return integer(type_, int(text))
         if text[-1] == ")" and not text.startswith("splat"):
             operation, _, operands = text[:-1].partition("(")
+            if operation.partition(" ")[0] in BINARY_OPS:  # An instruction types only the first.
+                left, right = split_list(operands)
+                operands = f"{left}, {self.type(right)[1][1:]}"
             place, self.out = self.out, self.prologue
             computed = self.instruction(operation + operands)
             self.out = place
@@ -149,13 +153,22 @@ class Reader:
         return constant(type_, text)
 
     def aggregate(self, type_: str, text: str) -> Value:
-        """A constant that lists its members in `args`."""
+        """A constant that lists its members in `args`, or code if an address is among them."""
         if text.startswith("splat"):
             items = [self.typed(text[7:-1])] * types.sequence(type_)[0]
         else:
             inside = text[2:-2] if text[1] == "{" and text[0] == "<" else text[1:-1]
             items = [self.typed(item) for item in split_list(inside.strip())]
-        return Value("const", type_, items, text)
+        if all(item.is_leaf and item.detail[0] != "@" for item in items):
+            return Value("const", type_, items, text)
+        whole = constant(type_, "poison")
+        for index, item in enumerate(items):
+            if types.is_vector(type_):
+                whole = Value("insertelement", type_, [whole, item, integer("i64", index)])
+            else:
+                whole = Value("insertvalue", type_, [whole, item], str(index))
+            self.prologue.add(whole)
+        return whole
 
     def statement(self, line: str) -> None:
         if line[0] == ";":
@@ -261,6 +274,12 @@ class Reader:
             args.append(self.value(argument_type, _without_attributes(rest[1:])))
         if callee.startswith("@llvm."):
             callee = _OVERLOAD.sub("", callee)
+        if callee.startswith(_FIRST_ARGUMENT):
+            return args[0]
+        if callee == "@llvm.is.constant":  # LLVM has answered these two wherever it could.
+            return FALSE
+        if callee == "@llvm.objectsize":
+            return integer(type_, 0 if args[1] is TRUE else -1)
         alignment = 0
         if callee.startswith("@llvm.mem"):
             known = [int(number) for number in re.findall(r"align (\d+)", call[2])]
@@ -282,9 +301,9 @@ class Reader:
         self.out.add(Value("br", "void", args)).blocks = list(map(self.block, _LABEL.findall(text)))
 
     def read_switch(self, flags: str, text: str) -> None:
-        (chosen, default), *cases = _CASE.findall(text)
-        type_ = self.type(text)[0]
-        args = [self.value(type_, item) for item in (chosen, *(case for case, _ in cases))]
+        (_, default), *cases = _CASE.findall(text)
+        chosen = self.typed(text.partition(", label ")[0])
+        args = [chosen, *(self.value(chosen.type, case) for case, _ in cases)]
         targets = [default, *(target for _, target in cases)]
         self.out.add(Value("switch", "void", args)).blocks = list(map(self.block, targets))
 
