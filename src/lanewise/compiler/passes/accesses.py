@@ -161,6 +161,8 @@ def find_packs(block: Block, shapes: Shapes, memory: Memory) -> dict[Value, list
             if len(still_open) >= _MOST_OPEN_CLUSTERS:
                 del still_open[next(iter(still_open))]
             clusters.append(_Cluster(value.op, root, terms, size, stride))
+            for cluster in still_open.values():
+                clusters[-1].follow(cluster)
             still_open[key] = clusters[-1]
         still_open[key].members[offset] = value
     for cluster in clusters:
@@ -240,6 +242,12 @@ class _Cluster:
             self.overwritten.update(touched)
             return True
         return self.members.keys().isdisjoint(touched)
+
+    def follow(self, earlier: "_Cluster") -> None:
+        """Stores of an open cluster may yet move down, so count as coming after these loads."""
+        if (earlier.op, self.op) == ("store", "load") and earlier.terms == self.terms:
+            for offset in earlier.members:
+                self.overwritten.update(range(offset - self.size + 1, offset + earlier.size))
 
     def accepts(self, offset: int) -> bool:
         aligned = (offset - next(iter(self.members))) % self.size == 0
