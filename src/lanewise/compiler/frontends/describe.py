@@ -15,6 +15,11 @@ PRINT = "@__printf_begin"
 _CONSTRUCTORS = "@llvm.global_ctors"
 _GLOBAL, _LOCAL = 1, 3
 _STORAGE = re.compile(r"(?:[^\"]*?addrspace\((\d)\) )??(?:\w+ )*?(global|constant) ")
+# Generated code has its own use for these, as its entry point or from the C library.
+_RESERVED = re.compile(
+    r"@(?:lanewise_\w+|mem(?:cpy|move|set)|(?:ceil|floor|fma|fmax|fmin|fmod|ldexp|nearbyint|rint"
+    r"|round|roundeven|sqrt|trunc)f?)"
+)
 _ALLOCATIONS = re.compile(r" = alloca (.*)")
 
 
@@ -40,6 +45,8 @@ def describe(unit: Unit, log: str = "") -> Program:
     ir = unit.ir
     if constructors := module.variables.pop(_CONSTRUCTORS, ""):  # The runtime launches them.
         ir = ir.replace(f"\n{_CONSTRUCTORS} = {constructors}", "")
+    for symbol in filter(_RESERVED.fullmatch, module.variables):
+        ir = re.sub(rf'"[^"]*"|({symbol})(?![-\w$.])', lambda m: m[0] + ".own" * bool(m[1]), ir)
     return Program(
         ir=ir,
         digest=cache.key(ir, unit.relaxed, unit.flush_denormals),
