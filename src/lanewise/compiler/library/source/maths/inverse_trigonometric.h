@@ -31,7 +31,7 @@ HELPER real acos_in(angle_unit unit, real x) {
 // atan(ratio), or atan(1 / ratio) if steep, for a ratio in [0, 1].
 HELPER real first_quadrant(angle_unit unit, real ratio, bool steep) {
   real z = ratio * ratio, part = FMA(atan_polynomial(z), z * ratio, ratio) * unit.per_radian;
-  return choose(steep, (unit.right_angle + unit.right_angle_low) - part, part);
+  return choose(steep, unit.right_angle + (unit.right_angle_low - part), part);
 }
 
 HELPER real atan_in(angle_unit unit, real x) {
