@@ -28,13 +28,18 @@ def test_c_host(c_host, scenario):
     assert_done(c_host, scenario)
 
 
-def test_building_from_atexit(c_host, tmp_path):
-    assert_done(c_host, "calls_from_atexit", XDG_CACHE_HOME=tmp_path)
-
-
-def test_signals_locale_and_stdio_are_left_alone(c_host, tmp_path):
-    """With a cold cache, so that the compiler runs too."""
-    assert_done(c_host, "process_is_left_alone", LC_ALL="C.UTF-8", XDG_CACHE_HOME=tmp_path)
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "calls_from_atexit",
+        "process_is_left_alone",
+        "children_are_ignored",
+        "standard_files_are_closed",
+        "no_child_is_left",
+    ],
+)
+def test_c_host_that_runs_the_compiler(c_host, scenario, tmp_path):
+    assert_done(c_host, scenario, LC_ALL="C.UTF-8", XDG_CACHE_HOME=tmp_path)
 
 
 def test_the_users_python_settings_do_not_reach_ours(c_host, tmp_path):

@@ -1,6 +1,7 @@
 /* A C host. Its argument names the scenario, and it prints "done" when that has passed. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fenv.h>
 #include <locale.h>
 #include <pthread.h>
@@ -237,6 +238,25 @@ static void repeated_arguments(void) {
     CHECK(clSetKernelArg(twin, 1, sizeof by, &by) == CL_INVALID_KERNEL);
 }
 
+/* Hosts reap with `while (wait(NULL) > 0)`, which must not wait for a helper of ours. */
+static void no_child_is_left(void) {
+    compute();
+    /* A process that starts a helper may be about to end. A helper itself idles for longer. */
+    for (int tries = 0; waitpid(-1, NULL, WNOHANG) != -1; usleep(10000)) CHECK(tries++ < 500);
+}
+
+static void children_are_ignored(void) {
+    signal(SIGCHLD, SIG_IGN);
+    compute();
+}
+
+static void standard_files_are_closed(void) {
+    int out = fcntl(STDOUT_FILENO, F_DUPFD, 100);
+    for (int file = 0; file < 3; file++) close(file);
+    compute();
+    dup2(out, STDOUT_FILENO);
+}
+
 #define SCENARIO(name) \
     if (strcmp(arguments[1], #name) == 0) return name(), puts("done") < 0;
 
@@ -254,5 +274,8 @@ int main(int count, char **arguments) {
     SCENARIO(callback_calls_back_in)
     SCENARIO(bad_arguments)
     SCENARIO(repeated_arguments)
+    SCENARIO(no_child_is_left)
+    SCENARIO(children_are_ignored)
+    SCENARIO(standard_files_are_closed)
     return 2;
 }
