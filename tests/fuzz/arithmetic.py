@@ -6,6 +6,7 @@ No operation here can tell the signs of zeros or the payloads of NaNs apart, as 
 import math
 import operator
 from ctypes import c_float
+from itertools import accumulate
 
 from fuzz import tree as t
 
@@ -139,6 +140,14 @@ OPERATIONS = {
     "popcount({})": _wrapped(lambda type, a: _unsigned(type, a).bit_count()),
     "clz({})": _wrapped(lambda type, a: type.bits - _unsigned(type, a).bit_length()),
     "select({}, {}, {} < {})": _plain(lambda a, b, left, right: b if left < right else a),
+    "({0} + {1} < {0})": _plain(lambda a, b: a + b >> 32),  # Of two uints.
+    "as_ulong((uint2)({}, {}))": _plain(lambda low, high: high << 32 | low),
+    "as_uint((ushort2)({}, {}))": _plain(lambda low, high: high << 16 | low),
+    "as_uchar4({}).s2": _plain(lambda a: a >> 16 & 0xFF),
+    "as_ushort8({}).s5": _plain(lambda a: a[2] >> 16),  # Of a uint4.
+    "any({} < {})": _plain(lambda a, b: any(map(operator.lt, a, b))),
+    "all({} >= {})": _plain(lambda a, b: all(map(operator.ge, a, b))),
+    "{}[{} & 3]": _plain(lambda vector, index: vector[index & 3]),
     "(-{})": _plain(operator.neg),
     "fabs({})": _plain(abs),
     "floor({})": _plain(lambda a: float(math.floor(a)) if math.isfinite(a) else a),
@@ -156,4 +165,31 @@ ATOMICS = {
     "and": operator.and_,
     "or": operator.or_,
     "xor": operator.xor,
+    "retry": operator.add,
+}
+
+SUB_GROUP_SIZE = 16  # lanewise's. Kernels that depend on it fail on other platforms.
+
+
+def _everyone(function):
+    return lambda values: [function(values)] * len(values)
+
+
+# From the values of the work-items that take part, in order, to their results. All are unsigned.
+_SHARED_COLLECTIVES = {
+    "reduce_add({})": _everyone(sum),
+    "reduce_min({})": _everyone(min),
+    "reduce_max({})": _everyone(max),
+    "scan_inclusive_add({})": accumulate,
+    "scan_inclusive_max({})": lambda values: accumulate(values, max),
+    "scan_exclusive_add({})": lambda values: accumulate(values[:-1], initial=0),
+}
+COLLECTIVES = {
+    **{
+        prefix + name: function
+        for prefix in ("work_group_", "sub_group_", "sub_group_non_uniform_")
+        for name, function in _SHARED_COLLECTIVES.items()
+    },
+    "sub_group_broadcast({}, 0)": _everyone(operator.itemgetter(0)),
+    "sub_group_shuffle({}, get_sub_group_size() - 1 - get_sub_group_local_id())": reversed,
 }

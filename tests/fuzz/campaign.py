@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import platform as host
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fuzz.launch import Device, Failure
@@ -22,9 +23,11 @@ def settings_for(seed, platform="lanewise"):
     return settings
 
 
-def _serve(connection, platform, settings, cache):
-    os.environ.update(settings, PYOPENCL_NO_CACHE="1", XDG_CACHE_HOME=cache)
+def _serve(connection, platform, settings, log):
+    os.environ.update(settings, PYOPENCL_NO_CACHE="1", XDG_CACHE_HOME=str(log.parent))
+    os.environ["LANEWISE_DEBUG"] = "1"
     device = Device(platform)
+    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
     connection.send(None)
     while launch := connection.recv():
         connection.send(device.check(launch))
@@ -37,6 +40,7 @@ class Campaign:
         self.platform, self.patience = platform, patience
         self.workers = {}
         self.cache = TemporaryDirectory(ignore_cleanup_errors=True)
+        self.log = Path(self.cache.name, "stderr")
 
     def __enter__(self):
         return self
@@ -50,7 +54,7 @@ class Campaign:
     def _start(self, settings):
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        arguments = (theirs, self.platform, settings, self.cache.name)
+        arguments = (theirs, self.platform, settings, self.log)
         process = context.Process(target=_serve, args=arguments, daemon=True)
         process.start()
         theirs.close()
@@ -58,7 +62,13 @@ class Campaign:
         return process, ours
 
     def check(self, launch, settings):
-        """Returns a Failure or None."""
+        """Returns a Failure or None. Its detail ends with what the platform wrote to stderr."""
+        self.log.write_bytes(b"")
+        failure = self._exchange(launch, settings)
+        said = self.log.read_text(errors="replace")
+        return failure and failure._replace(detail=f"{failure.detail}\n{said}".strip())
+
+    def _exchange(self, launch, settings):
         process, connection = self.workers.pop(settings, None) or self._start(settings)
         connection.send(launch)
         if not connection.poll(self.patience):

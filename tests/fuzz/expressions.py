@@ -11,6 +11,16 @@ NUMBERS = (*t.INTEGERS, t.INT, t.INT, t.UINT, t.UINT, t.FLOAT, t.FLOAT, t.FLOAT,
 DATA = (*NUMBERS, *t.VECTORS)
 STORED = (*DATA, *t.STRUCTURES)
 ENOUGH_PARAMETERS = 14
+_MIXED_OPERATIONS = (  # The result's type, the spelling, and the operands' types.
+    (t.INT, "({0} + {1} < {0})", t.UINT, t.UINT),
+    (t.ULONG, "as_ulong((uint2)({}, {}))", t.UINT, t.UINT),
+    (t.UINT, "as_uint((ushort2)({}, {}))", t.USHORT, t.USHORT),
+    (t.UCHAR, "as_uchar4({}).s2", t.UINT),
+    (t.USHORT, "as_ushort8({}).s5", t.UINT4),
+    (t.INT, "any({} < {})", t.INT4, t.INT4),
+    (t.INT, "all({} >= {})", t.FLOAT4, t.FLOAT4),
+    (t.FLOAT, "{}[{} & 3]", t.FLOAT4, t.INT),
+)
 
 
 def constant(like, value):
@@ -86,6 +96,9 @@ class Expressions:
         self.serial = count()
         self.parameters = []
         self.inputs = []
+        self.veiled = rng.choice(
+            (0, 0, 0.5, 1)
+        )  # The share of integer arguments that stay unknown.
         self.index_type = rng.choice((t.INT, t.INT, t.INT, t.UINT, t.UINT, t.ULONG, t.LONG))
 
     def chance(self, probability):
@@ -100,6 +113,9 @@ class Expressions:
         return t.Variable(type, f"{prefix}{next(self.serial)}")
 
     def argument(self, type, value, prefix="k", restrict=False):
+        if type in t.INTEGERS and 0 <= value <= t.INT.highest and self.chance(self.veiled):
+            # Launches are specialised on scalars only, so this acts as an argument that varies.
+            return cast(type, t.Member(t.INT, self.argument(t.INT4, (0, value, 0, 0), prefix), 1))
         self.parameters.append(t.Parameter(self.variable(type, prefix), value, restrict))
         return self.parameters[-1].variable
 
@@ -183,6 +199,7 @@ class Expressions:
             (2, lambda: binary(binary(self.value(scope, t.UINT, 1), "&", 3), symbol, 1)),
             (3, lambda: binary(self.index(scope), symbol, self.number(scope, *bounds))),
             (1, lambda: binary(self.index(scope, 1), symbol, self.index(scope, 1))),
+            (1, lambda: binary(self.index(scope, 1), symbol, self.uniform(scope))),
             (1, lambda: self.uniform_condition(scope)),
             (scope.place and 2, on_edge),
             (depth and 2, logical),
@@ -318,6 +335,10 @@ class Expressions:
         def swizzle():
             return t.Swizzle(type, operand(), tuple(self.rng.choices(range(4), k=4)))
 
+        def reinterpret():
+            result, spelling, *types = self.rng.choice(_MIXED_OPERATIONS)
+            return self.adapt(t.Apply(result, spelling, tuple(map(operand, types))), type)
+
         aggregate, vector = isinstance(type, t.Aggregate), type in t.VECTORS
         arithmetic = self.real_arithmetic if t.lane_of(type).real else self.integer_arithmetic
         return self.pick(
@@ -326,6 +347,7 @@ class Expressions:
             (1, lambda: self.adapt(operand(self.rng.choice(DATA)), type)),
             (not aggregate and 0.3, lambda: cast(type, self.condition(scope, 0))),
             (aggregate and 2, lambda: t.Compose(type, tuple(map(operand, type.members)))),
+            (0.5, reinterpret),
             (vector and 1, swizzle),
             (vector and 0.5, select),
         )

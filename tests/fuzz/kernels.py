@@ -7,7 +7,7 @@ from math import prod
 
 from fuzz import reference
 from fuzz import tree as t
-from fuzz.arithmetic import Undefined
+from fuzz.arithmetic import COLLECTIVES, Undefined
 from fuzz.expressions import (
     DATA,
     STORED,
@@ -223,6 +223,7 @@ class _Kernels(Statements):
                 (1.5, lambda: self.tree),
                 (1, lambda: self.histogram),
                 (1, lambda: self.exchange),
+                (1.5, lambda: self.collective),
                 (1, lambda: self.alone),
                 (nests and 3, lambda: self.group_loop),
                 (nests and 2, lambda: self.group_branch),
@@ -293,6 +294,13 @@ class _Kernels(Statements):
         partner = below(self.index(scope), self.members)
         arguments = (pointer, self.value(scope, type, 1), self.lid, partner)
         return (t.Invoke(result, name, arguments), *self.accumulate(scope, result))
+
+    def collective(self, scope):
+        name, type = self.rng.choice(list(COLLECTIVES)), self.rng.choice((t.UINT, t.UINT, t.ULONG))
+        result = self.variable(type, "r")
+        condition = self.condition(scope) if "non_uniform" in name else None
+        collective = t.Collective(result, name, self.value(scope, type, 1), condition)
+        return (t.Declare(result, constant(result, 0)), collective, *fold(scope, result))
 
     def agreed(self, scope):
         """An index that is the same across the group, though it may not look so."""

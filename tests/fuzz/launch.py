@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ def prepare(kernel, buffers):
     for parameter in kernel.parameters:
         type, name, value = parameter.variable.type, parameter.variable.name, parameter.value
         if not isinstance(type, t.Pointer):
-            arguments[name] = ("value", _dtype(type).type(value))
+            arguments[name] = ("value", np.array(value, _dtype(type))[()])
         elif type.space == "local":
             arguments[name] = ("local", value * _dtype(type.target).itemsize)
         else:
@@ -49,8 +50,10 @@ def prepare(kernel, buffers):
             after[value] = before[value].copy()
             after[value][list(buffer.written)] = np.array(list(buffer.written.values()), dtype)
     options = "-w -cl-fp32-correctly-rounded-divide-sqrt"
-    options += "" if kernel.grid.uniform else " -cl-std=CL3.0"
-    return Launch(spell_kernel(kernel), options, kernel.grid, arguments, before, after)
+    source = spell_kernel(kernel)
+    if not kernel.grid.uniform or re.search("generic|(work|sub)_group_", source):
+        options += " -cl-std=CL3.0"
+    return Launch(source, options, kernel.grid, arguments, before, after)
 
 
 class _Fenced:

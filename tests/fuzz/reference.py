@@ -1,4 +1,4 @@
-"""Evaluates a tree. Each work-item is a generator that yields at barriers.
+"""Evaluates a tree. Each work-item is a generator that yields at barriers and collectives.
 
 A node becomes a closure over a frame: a dictionary of the work-item's variables, its ids, and its
 stamp. A statement returns None, or the target of the jump that left it.
@@ -8,10 +8,19 @@ from itertools import product
 
 from fuzz import memory
 from fuzz import tree as t
-from fuzz.arithmetic import ATOMICS, OPERATIONS, Undefined, Unspecified, conversion, wrapping
+from fuzz.arithmetic import (
+    ATOMICS,
+    COLLECTIVES,
+    OPERATIONS,
+    SUB_GROUP_SIZE,
+    Undefined,
+    Unspecified,
+    conversion,
+    wrapping,
+)
 
 STEP_LIMIT = 100_000
-STAMP, RESULT = "<stamp>", "<result>"
+STAMP, RESULT, OFFER = "<stamp>", "<result>", "<offer>"
 
 
 def evaluate(kernel):
@@ -50,9 +59,10 @@ def _groups(grid):
         if grid.group:
             common |= {"get_group_id": place, "get_local_size": sizes, "get_num_groups": counts}
         firsts = list(map(int.__add__, starts, grid.offset))
+        members = (ids[::-1] for ids in product(*map(range, sizes[::-1])))
         yield [
             {**common, "get_local_id": ids, "get_global_id": list(map(int.__add__, firsts, ids))}
-            for ids in product(*map(range, sizes))
+            for ids in members
         ]
 
 
@@ -60,15 +70,30 @@ def _run_group(body, number, frames):
     items = [body(frame) for frame in frames]
     for frame in frames:
         frame[STAMP] = [None]  # In a list, so that the frames of called functions share it.
-    for epoch in range(STEP_LIMIT):
+    epoch = 0
+    while True:
         stops = set()
         for index, (frame, item) in enumerate(zip(frames, items, strict=True)):
             frame[STAMP][0] = (number, epoch, index)
             stops.add(next(item, None))
         if len(stops) > 1:
             raise Undefined("divergent barrier")
-        if stops == {None}:
+        if (stop := stops.pop()) is None:
             return
+        if isinstance(stop[0], t.Barrier):
+            epoch += 1
+        else:
+            _combine(stop[0], frames)
+
+
+def _combine(collective, frames):
+    size = SUB_GROUP_SIZE if collective.name.startswith("sub") else len(frames)
+    fit = wrapping(collective.result.type)
+    for start in range(0, len(frames), size):
+        if active := [each for each in frames[start : start + size] if each[OFFER] is not None]:
+            results = COLLECTIVES[collective.name]([frame[OFFER] for frame in active])
+            for frame, result in zip(active, results, strict=True):
+                frame[collective.result.name] = fit(result)
 
 
 def _expression(expression):
@@ -88,6 +113,8 @@ def _expression(expression):
             return lambda frame: frame[name][dimension]
         case t.Apply(type, spelling, operands):
             return _call(type, OPERATIONS[spelling](t.lane_of(type)), operands)
+        case t.Cast(t.Pointer(), value):
+            return _expression(value)
         case t.Cast(type, value):
             return _call(type, conversion(t.lane_of(value.type), t.lane_of(type)), [value])
         case t.Choice(_, condition, then, otherwise):
@@ -308,7 +335,14 @@ class _Statements:
             case t.Barrier():
 
                 def run(frame):
-                    yield run
+                    yield statement, run
+
+            case t.Collective(_, _, value, condition):
+                test, compute = _expression(condition or t.Constant(t.INT, 1)), _expression(value)
+
+                def run(frame):
+                    frame[OFFER] = compute(frame) if test(frame) else None
+                    yield statement, run
 
             case t.Invoke(result, name, arguments):
                 parts = list(map(_expression, arguments))

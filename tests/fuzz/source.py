@@ -44,6 +44,14 @@ def _statement(statement):
             return f"{spell(place)} = {spell(value)};"
         case t.Atomic("ticket", place):
             return f"atomic_add(&{spell(place)} + 1, atomic_inc(&{spell(place)}));"
+        case t.Atomic("retry", place, value):
+            type, at = place.type.name, f"&{spell(place)}"
+            new = f"({type})((uint)old + (uint){spell(value)})"
+            attempt = f"(seen = atomic_cmpxchg({at}, old, {new})) != old"
+            return f"for ({type} old = 0, seen; {attempt};) old = seen;"
+        case t.Collective(result, name, value, condition):
+            guard = f"if ({spell(condition)}) " if condition else ""
+            return f"{guard}{result.name} = {name.format(spell(value))};"
         case t.Atomic(operation, place, value):
             return f"atomic_{operation}(&{spell(place)}, {spell(value)});"
         case t.If(condition, then, otherwise):
@@ -86,6 +94,8 @@ def spell(expression):
             return f"((ulong){name}({dimension}))"
         case t.Apply(_, spelling, operands):
             return spelling.format(*map(spell, operands))
+        case t.Cast(t.Pointer() as type, value):
+            return f"(({type.name}){spell(value)})"
         case t.Cast(type, value):
             if t.lane_of(value.type).real and not t.lane_of(type).real:
                 return f"convert_{type.name}_sat({spell(value)})"

@@ -67,6 +67,7 @@ class Statements(Expressions):
             declare = self.pick(
                 (4, lambda: self.declaration),
                 (2, lambda: self.private_array),
+                (scope.arrays and 3, lambda: self.either_array),
                 (1, lambda: self.quotient),
                 (scope.place and 1.5, lambda: self.invocation),
             )
@@ -101,6 +102,19 @@ class Statements(Expressions):
         place = self.array_element(scope, pointer, length)
         fill = t.Assign(place, self.value(scope, place.type, 1))
         return [t.Array(pointer, length, values), fill], scope
+
+    def either_array(self, scope):
+        """A pointer to an array in scope or to a new private one, as each work-item decides."""
+        first, length, writable = self.rng.choice(scope.arrays)
+        type, length = first.type.target, length if isinstance(length, int) else 1
+        second = self.variable(t.Pointer("private", type), "array")
+        space = "private" if first.type == second.type and self.chance(0.7) else "generic"
+        pointer = self.variable(t.Pointer(space, type), "p")
+        sides = (cast(pointer.type, each) for each in (first, second))
+        choice = t.Choice(pointer.type, self.condition(scope, 0), *sides)
+        array = t.Array(second, length, (self.value(scope, type, 0),))
+        scope = scope.plus(arrays=(second, length, True)).plus(arrays=(pointer, length, writable))
+        return [array, t.Declare(pointer, choice)], scope
 
     def quotient(self, scope):
         """A divisor that is often 0 or -1, tested before the division or only after it."""
@@ -257,6 +271,7 @@ class Statements(Expressions):
                 self.previous_element,
                 self.stencil,
                 self.row_by_column,
+                self.row_walk,
                 self.pointer_walk,
                 self.grid_stride,
                 self.uniform_store,
@@ -305,6 +320,18 @@ class Statements(Expressions):
         right = element(self.buffer(type, "in"), column)
         term = self.combine(left, "*", right)
         return self.counted(k, inner, tuple(self.accumulate(scope, term)))
+
+    def row_walk(self, scope):
+        """Each work-item reads, and perhaps writes, a row of its own."""
+        k, source = self.variable(self.index_type, "i"), self.global_input(scope)
+        length = self.rng.choice((8, 11, 16, 19, 35) if self.items < 400 else (8, 9))
+        pitch = self.number(scope, length, length, length + 5)
+        at = binary(binary(scope.place.index, "*", pitch), "+", k)
+        body = self.accumulate(scope, element(source, at))
+        if self.chance(0.4):
+            target = element(self.buffer(source.type.target, "out"), at)
+            body += [t.Assign(target, self.combine(target, "+", element(source, at)))]
+        return self.counted(k, self.number(scope, length), tuple(body))
 
     def pointer_walk(self, scope):
         start, k = self.global_input(scope), self.variable(t.INT, "i")

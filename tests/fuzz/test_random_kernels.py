@@ -16,4 +16,4 @@ def test_random_kernel_matches_the_reference(campaign, seed):
     launch = prepare(*generate(seed))
     for settings in settings_for(seed):
         failure = campaign.check(launch, settings)
-        assert not failure, f"{settings}: `python -m fuzz {seed} 1` writes a small reproducer"
+        assert not failure, f"{failure.detail}\n`python -m fuzz {seed} 1` writes a small reproducer"

@@ -184,7 +184,8 @@ class Assign(Statement):
 
 @node
 class Atomic(Statement):
-    """`ticket` increments `place`, and adds what it held to the next element."""
+    """`ticket` increments `place`, and adds what it held to the next element. `retry` adds by
+    compare-and-exchange."""
 
     operation: str
     place: Element
@@ -242,6 +243,16 @@ class Barrier(Statement):
 
 
 @node
+class Collective(Statement):
+    """The whole group arrives, and those for which `condition` holds assign `name(value)`."""
+
+    result: Variable
+    name: str
+    value: Expression
+    condition: Expression | None = None
+
+
+@node
 class Invoke(Statement):
     result: Variable
     name: str
@@ -258,13 +269,13 @@ class Function:
 
 @node
 class Parameter:
-    """`value` is a number, a local array's length, or the seed of a buffer's contents.
+    """`value` is the argument, a local array's length, or the seed of a buffer's contents.
 
     Buffers with the same seed are the same buffer. Each ends at the last element that is touched.
     """
 
     variable: Variable
-    value: int | float
+    value: int | float | tuple
     restrict: bool = False
 
 
