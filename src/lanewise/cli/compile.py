@@ -1,7 +1,6 @@
 """`lanewise compile`: machine code ahead of time, for this machine or another."""
 
 import os
-import shlex
 import sys
 from enum import StrEnum
 from importlib import import_module
@@ -14,6 +13,7 @@ from lanewise import cache, compiler
 from lanewise.cli.errors import fail
 from lanewise.compiler.facts import SMALL_SPAN_BITS, Facts
 from lanewise.compiler.frontends import binary, opencl_c
+from lanewise.compiler.gpu.nvptx import ARCHITECTURES
 from lanewise.compiler.program import CompileError, Program
 from lanewise.devices.interface import Backend, DeviceError
 
@@ -30,6 +30,12 @@ TARGETS = {
     "aarch64": Target("64-bit Arm with Neon", "lanewise.devices.cpu.device"),
     "riscv64": Target("RV64GC, as on the RISC-V device", "lanewise.devices.riscv.target"),
     "riscv64-v": Target("RV64GCV, of any vector length", "lanewise.devices.riscv.target"),
+    **{
+        f"sm_{number}": Target(
+            f"NVIDIA, compute capability {number / 10}", "lanewise.devices.nvidia"
+        )
+        for number in ARCHITECTURES
+    },
 }
 
 
@@ -94,7 +100,9 @@ def compile(
 
 def _split(words: list[str]) -> tuple[Path, list[str]]:
     """The input file, and the build options on either side of it."""
-    files, options, remaining = [], [], iter(words)
+    files: list[str] = []
+    options: list[str] = []
+    remaining = iter(words)
     for word in remaining:
         if word in ("-D", "-U", "-I"):
             options += word, next(remaining, "")
@@ -107,7 +115,8 @@ def _split(words: list[str]) -> tuple[Path, list[str]]:
 
 def _read(file: Path, options: list[str]) -> tuple[Program, str]:
     """The program and its log."""
-    return opencl_c.build(file.read_bytes(), shlex.join(["-I", str(file.parent), *options]))
+    text = opencl_c.options.join(["-I", str(file.parent), *options])
+    return opencl_c.build(file.read_bytes(), text)
 
 
 def _generic(program: Program) -> dict[str, Facts]:

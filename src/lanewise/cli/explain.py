@@ -1,6 +1,5 @@
 """`lanewise explain`: how each kernel of a file is vectorised, by source line."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +29,7 @@ def explain(
 
     try:
         source = file.read_bytes()
-        options = shlex.join(["-I", str(file.parent), *context.args])
+        options = opencl_c.options.join(["-I", str(file.parent), *context.args])
         program, _ = opencl_c.build(source, options)
         target = host_target(settings.CPU_LEVEL.get())
         values = _values(known or [], list(program.kernels.values()))

@@ -22,6 +22,9 @@ def run(
     as_gpu: Annotated[
         bool, typer.Option("--as-gpu", help="Report the CPU device as a GPU.")
     ] = False,
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Print each device operation to stderr.")
+    ] = False,
 ) -> None:
     """Run a program with lanewise added to the OpenCL platforms that it would have seen."""
     environment = _inherited_environment()
@@ -38,6 +41,8 @@ def run(
     environment[settings.PYTHON.name] = sys.executable
     if as_gpu:
         environment[settings.AS_GPU.name] = "1"
+    if trace:
+        environment[settings.TRACE.name] = "1"
 
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that.
         signal.signal(number, signal.SIG_DFL)

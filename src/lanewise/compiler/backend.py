@@ -29,10 +29,16 @@ def _start() -> None:
 
 
 @cache
-def target_machine(triple: str, features: str, level: int) -> llvm.TargetMachine:
+def target_machine(
+    triple: str, features: str, level: int, processor: str = ""
+) -> llvm.TargetMachine:
     _start()
-    return llvm.Target.from_triple(triple).create_target_machine(
-        features=features, opt=level, reloc="pic", codemodel="small"
+    try:
+        target = llvm.Target.from_triple(triple)
+    except RuntimeError:
+        raise CompileError(f"error: LLVM has no target {triple!r}") from None
+    return target.create_target_machine(
+        cpu=processor, features=features, opt=level, reloc="pic", codemodel="small"
     )
 
 
@@ -48,6 +54,9 @@ class Module:
         except RuntimeError as error:
             raise CompileError(f"internal error: invalid IR: {error}") from error
 
+    def link(self, text: str) -> None:
+        self._module.link_in(llvm.parse_assembly(text, self._context))
+
     def text(self) -> str:
         return str(self._module)
 
@@ -62,6 +71,24 @@ class Module:
         llvm.set_option("lanewise", f"-unroll-threshold={unroll_limit}")
         builder = self._builder(level, loop_unrolling=bool(unroll_limit))
         builder.getFunctionPassManager().run(self._module.get_function(function), builder)
+
+    def unroll_partly(self, function: str, any_trips: bool) -> None:
+        """Unroll short loops four times: if that divides their trip count, or with `any_trips`."""
+
+        def allow(partial: bool, runtime: bool) -> None:
+            llvm.set_option("lanewise", f"-unroll-allow-partial={int(partial)}")
+            llvm.set_option("lanewise", f"-unroll-runtime={int(runtime)}")
+
+        llvm.set_option("lanewise", "-unroll-max-count=4")
+        llvm.set_option("lanewise", "-unroll-partial-threshold=200")
+        allow(True, any_trips)
+        manager = llvm.create_new_function_pass_manager()
+        manager.add_loop_unroll_pass()
+        manager.add_instruction_combine_pass()
+        manager.add_simplify_cfg_pass()
+        manager.run(self._module.get_function(function), self._builder(2))
+        allow(False, False)
+        llvm.set_option("lanewise", f"-unroll-max-count={2**32 - 1}")
 
     def optimise(self) -> None:
         """All of -O2, with LLVM's own vectorisers."""

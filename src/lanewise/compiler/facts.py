@@ -18,4 +18,18 @@ class Facts(NamedTuple):
     local_size: Size | None = None  # Of every group, so it divides the global size.
     global_size: Size | None = None
     separate: tuple[int, ...] = ()  # Buffer parameters whose memory nothing else can reach.
+    # On a device with memory of its own, each of those also starts at a multiple of 16 bytes.
     constants: tuple[tuple[int, bytes], ...] = ()  # Known bytes of the argument block, by offset.
+
+
+def holds(assumed: Facts, true: Facts) -> bool:
+    """Whether code that relies on `assumed` may serve a launch of which `true` is known."""
+    return (
+        assumed.global_size in (None, true.global_size)
+        and assumed.local_size in (None, true.local_size)
+        and assumed.small_ids <= true.small_ids
+        and assumed.no_offset <= true.no_offset
+        and assumed.span_bits >= true.span_bits
+        and set(assumed.separate).issubset(true.separate)
+        and set(assumed.constants).issubset(true.constants)
+    )

@@ -5,7 +5,7 @@ which `library.link` defines in terms of the primitives listed in `compiler.prim
 """
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class CompileError(Exception):
@@ -54,3 +54,7 @@ class Program(NamedTuple):
     initializers: tuple[str, ...]  # Kernels to run once, on one work-item, before any other.
     relaxed: bool  # The program asked for relaxed maths.
     flush_denormals: bool
+    # Machine code made ahead of time. Each item is a back end's module and target, a kernel's name
+    # (empty for the variables), the fields of its Facts, and what the back end returned.
+    prebuilt: tuple[tuple[str, tuple[str | int, ...], str, tuple[Any, ...], bytes], ...] = ()
+    origin: bytes = b""  # The binary that `prebuilt` came in.

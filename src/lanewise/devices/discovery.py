@@ -12,10 +12,13 @@ from importlib import import_module
 from typing import NamedTuple
 
 from lanewise import built, log, settings
-from lanewise.devices.interface import Device, UnavailableError
+from lanewise.devices.interface import Backend, Device, DeviceInfo, UnavailableError
 
 GROUP = "lanewise.devices"
-_BUILT_IN = {"cpu": "lanewise.devices.cpu.device:devices"}
+BUILT_IN = {
+    "cpu": "lanewise.devices.cpu.device:devices",
+    "riscv": "lanewise.devices.riscv:devices",
+}
 
 
 class Survey(NamedTuple):
@@ -39,23 +42,28 @@ def survey() -> Survey:
 def search(folders: list[str]) -> Survey:
     """Open the built-in devices, and those of the packages installed in `folders`."""
     wanted = [name.strip() for name in settings.DEVICES.get().split(",") if name.strip()]
-    providers = dict(_BUILT_IN)
+    providers = dict(BUILT_IN)
     for folder in dict.fromkeys(folders):
         for name, reference in _entry_points(folder):
             providers.setdefault(name, reference)
-    devices: list[Device] = []
+    found: dict[str, list[Device]] = {}
     left_out = {name: "no installed package offers it" for name in wanted if name not in providers}
     for name, reference in providers.items():
         try:
-            devices += _open(name, reference, wanted)
+            found[name] = _open(name, reference, wanted)
         except UnavailableError as error:
             left_out[name] = str(error)
-        except Exception as error:  # A broken plug-in must harm no other device.
+        except (Exception, SystemExit) as error:  # A broken plug-in must harm no other device.
             left_out[name] = f"{reference} failed: {type(error).__name__}: {error}"
             log.exception(f"device {name} failed to open")
     for name, reason in left_out.items():
         log.debug(f"device {name} is left out: {reason}")
-    return Survey(tuple(devices), left_out)
+    if settings.TRACE.get():
+        from lanewise.devices.trace import trace_all
+
+        trace_all(found)
+    order = dict.fromkeys(wanted or found)
+    return Survey(tuple(device for name in order for device in found.get(name, ())), left_out)
 
 
 def _open(name: str, reference: str, wanted: list[str]) -> list[Device]:
@@ -68,7 +76,22 @@ def _open(name: str, reference: str, wanted: list[str]) -> list[Device]:
     devices = list(provider())
     if not all(isinstance(device, Device) for device in devices):
         raise TypeError("it returned something other than devices")
+    for device in devices:
+        _check(device)
     return devices
+
+
+def _check(device: Device) -> None:
+    """What would otherwise fail later, in a query or a context that other devices are part of."""
+    info = device.info
+    if not (isinstance(info, DeviceInfo) and isinstance(device.backend, Backend)):
+        raise TypeError("a device's `info` must be a DeviceInfo, and its `backend` a Backend")
+    for field, type_ in DeviceInfo.__annotations__.items():
+        value, is_required = getattr(info, field), field not in DeviceInfo._field_defaults
+        if not isinstance(value, type_) or (type_ is int and not is_required <= value < 2**63):
+            raise ValueError(f"a device's `info.{field}` cannot be {value!r}")
+    if info.kind not in ("cpu", "gpu", "accelerator"):
+        raise ValueError(f"a device's `info.kind` cannot be {info.kind!r}")
 
 
 def _entry_points(folder: str) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 from lanewise.compiler.facts import Size
+from lanewise.compiler.program import Signature
 from lanewise.devices import host_memory
 
 Completion = int
@@ -54,6 +55,7 @@ class DeviceInfo(NamedTuple):
     vector_bytes: int = 4
     cache_bytes: int = 0
     cache_line_bytes: int = 64
+    shares_addresses: bool = False  # It has memory of its own, but `Device.allocate_shared` works.
 
 
 class Backend(NamedTuple):
@@ -115,6 +117,8 @@ class Dispatch:
 class Code:
     """A loaded kernel."""
 
+    signature: Signature
+
     regroups = False
     """The kernel cannot tell how work-items are grouped, so the device ignores the local size."""
 
@@ -128,6 +132,11 @@ class Module(ABC):
 
     @abstractmethod
     def load_kernel(self, compiled: bytes) -> Code: ...
+
+    def find_kernel(self, signature: Signature, compiled: bytes) -> Code:
+        code = self.load_kernel(compiled)
+        code.signature = signature
+        return code
 
 
 class Stream(ABC):
@@ -168,6 +177,15 @@ class Stream(ABC):
         It is asked once, in order, after the completion is reached.
         """
         return None
+
+    # Short cuts for a device that uses host memory. If the stream is idle and the work is tiny,
+    # they do it and return true. Any thread may call them at any time.
+
+    def launch_now(self, dispatch: Dispatch, arguments: bytes) -> int:
+        return False
+
+    def copy_now(self, target: int, source: int, size: int) -> int:
+        return False
 
     def copy(self, target: int, source: int, size: int) -> Completion:
         with host_memory.Scratch(size) as staging:
@@ -224,6 +242,17 @@ class Device(ABC):
 
     @abstractmethod
     def open_stream(self, timed: bool) -> Stream: ...
+
+    def allocate_shared(self, size: int) -> int:
+        """Memory that the host and all devices with the same backend module reach at one address."""
+        raise DeviceError(f"{self.info.name} cannot share addresses with the host")
+
+    def free_shared(self, address: int, size: int) -> None:
+        raise DeviceError(f"{self.info.name} cannot share addresses with the host")
+
+    def accepts(self, backend: Backend) -> bool:
+        """Whether it can run what `backend` compiled, perhaps on another machine."""
+        return backend == self.backend
 
     def part(self, compute_units: int) -> "Device":
         """A sub-device."""

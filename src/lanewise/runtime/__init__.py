@@ -29,6 +29,7 @@ from lanewise.runtime.errors import (
 from lanewise.runtime.event import COMPLETE, FAILED, QUEUED, RUNNING, SUBMITTED, Event, UserEvent
 from lanewise.runtime.image import Image
 from lanewise.runtime.kernel import Kernel
+from lanewise.runtime.loading import prebuilt_backend
 from lanewise.runtime.memory import Memory
 from lanewise.runtime.program import Program
 from lanewise.runtime.queue import Queue
@@ -61,5 +62,6 @@ __all__ = [
     "Program",
     "Queue",
     "UserEvent",
+    "prebuilt_backend",
     "survey",
 ]

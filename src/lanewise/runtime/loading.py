@@ -3,12 +3,18 @@
 import marshal
 from collections.abc import Callable
 
-from lanewise import cache, settings
+from lanewise import cache, compiler, settings
 from lanewise.compiler import server
-from lanewise.compiler.facts import Facts
+from lanewise.compiler.facts import Facts, holds
 from lanewise.compiler.program import Program
-from lanewise.devices.interface import Code, Device, Module
+from lanewise.devices.interface import Backend, Code, Device, Module
 from lanewise.runtime.scheduling import lock
+
+
+def prebuilt_backend(device: Device, program: Program) -> Backend | None:
+    """The first target that the program has machine code for, of those that the device can run."""
+    backends = dict.fromkeys(Backend(module, target) for module, target, *_ in program.prebuilt)
+    return next(filter(device.accepts, backends), None)
 
 
 class Loader:
@@ -17,6 +23,10 @@ class Loader:
         self._program = program
         self._module: Module | None = None
         self._early: dict[tuple[str, Facts], server.Job] = {}
+        backend = prebuilt_backend(device, program)
+        self._prebuilt = [each[2:] for each in program.prebuilt if each[:2] == backend]
+        self.specialises = not backend or (backend == device.backend and compiler.is_installed())
+        """Not beside code for another target, whose results may differ in their last bits."""
 
     @staticmethod
     def warm_up(device: Device) -> None:
@@ -24,17 +34,20 @@ class Loader:
 
     def load(self, name: str, facts: Facts) -> Code:
         """Raises CompileError."""
+        if not facts.hot and (compiled := self._find_prebuilt(name, facts)):
+            return self._link(name, compiled)
         job = self._early.pop((name, facts), None) or self._job(name, facts)
-        return self._link(job.result())
+        return self._link(name, job.result())
 
     def load_cached(self, name: str, facts: Facts) -> Code | None:
         compiled = self._job(name, facts).cached()
-        return None if compiled is None else self._link(compiled)
+        return None if compiled is None else self._link(name, compiled)
 
     def anticipate(self, name: str, facts: Facts) -> None:
         """Get ready for `load`, if a server has the time."""
-        job = self._early[name, facts] = self._job(name, facts)
-        job.start(server.GUESS)
+        if not self._prebuilt:
+            job = self._early[name, facts] = self._job(name, facts)
+            job.start(server.GUESS)
 
     def compile_later(self, name: str, facts: Facts, done: Callable[[], object]) -> None:
         """Call `done`, on any thread, when `load` would not block."""
@@ -49,12 +62,20 @@ class Loader:
     def remember(self, name: str, variants: list[Facts]) -> None:
         cache.put(self._key("hot variants", name), marshal.dumps([*map(tuple, variants)]))
 
-    def _link(self, compiled: bytes) -> Code:
+    def _find_prebuilt(self, name: str, facts: Facts) -> bytes | None:
+        for kernel, assumed, compiled in self._prebuilt:
+            if kernel == name and holds(Facts(*assumed), facts):
+                return compiled
+        return None
+
+    def _link(self, name: str, compiled: bytes) -> Code:
         if self._module is None:
-            variables = self._job("", Facts()).result() if self._program.variable_bytes else None
+            variables = None
+            if self._program.variable_bytes:
+                variables = self._find_prebuilt("", Facts()) or self._job("", Facts()).result()
             with lock:
                 self._module = self._module or self._device.load(variables)
-        return self._module.load_kernel(compiled)
+        return self._module.find_kernel(self._program.kernels[name], compiled)
 
     def _job(self, name: str, facts: Facts) -> server.Job:
         """With no name, it compiles the variables."""

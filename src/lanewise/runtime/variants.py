@@ -11,7 +11,7 @@ from math import prod
 from operator import itemgetter
 
 from lanewise import log, settings
-from lanewise.compiler.facts import SMALL_ID_LIMIT, SMALL_SPAN_BITS, Facts
+from lanewise.compiler.facts import SMALL_ID_LIMIT, SMALL_SPAN_BITS, Facts, holds
 from lanewise.compiler.images import FORMAT_BYTES
 from lanewise.compiler.program import CompileError, Kind, Signature
 from lanewise.devices.interface import Code, Device, DeviceError, Dispatch, Grid
@@ -33,13 +33,16 @@ MAX_PLANS = 256
 
 
 class Plan:
-    __slots__ = ("dispatch", "facts", "launches", "next_review")
+    __slots__ = ("dispatch", "facts", "launches", "next_review", "values", "watched")
 
     def __init__(self, facts: Facts, dispatch: Dispatch | None) -> None:
         self.facts = facts
         """All that is true of its launches."""
         self.dispatch = dispatch
         """None if there are no work-items."""
+        self.watched: Callable[[Values], Hashable] = len
+        self.values: Hashable = None
+        """What `watched` picks from the arguments of its launches."""
         self.launches = 0
         self.next_review = 0
 
@@ -63,7 +66,7 @@ class Variants:
         self.device = device
         self._signature = signature
         self._name = signature.name
-        self._mode = settings.SPECIALISE.get() or "hot"
+        self._mode = (settings.SPECIALISE.get() or "hot") if loader.specialises else "never"
         self.plans: dict[Hashable, Plan] = {}
         self.cold: dict[Facts, Code] = {}
         self.hot: dict[Facts, Code] = {}
@@ -99,10 +102,12 @@ class Variants:
             return Plan(Facts(), None)
         with lock:
             self._drop_changing(values)
-            key = shape, self.watched(values)
+            watched = self.watched
+            key = shape, watched(values)
             facts = self._facts(grid, reach, values)
         hot = self._hot_code(facts)
         plan = Plan(facts, (hot or self._cold_code(facts)).prepare(self.device, grid))
+        plan.watched, plan.values = watched, key[1]
         with lock:
             if len(self.plans) >= MAX_PLANS:
                 self.plans.clear()
@@ -241,19 +246,6 @@ class Variants:
 
     def _watcher(self) -> Callable[[Values], Hashable]:
         return itemgetter(*self._offsets) if self._offsets else len
-
-
-def holds(assumed: Facts, true: Facts) -> bool:
-    """Whether code that relies on `assumed` may serve a launch of which `true` is known."""
-    return (
-        assumed.global_size in (None, true.global_size)
-        and assumed.local_size in (None, true.local_size)
-        and assumed.small_ids <= true.small_ids
-        and assumed.no_offset <= true.no_offset
-        and assumed.span_bits >= true.span_bits
-        and set(assumed.separate).issubset(true.separate)
-        and set(assumed.constants).issubset(true.constants)
-    )
 
 
 def _strength(facts: Facts) -> int:

@@ -10,7 +10,7 @@ from _thread import RLock
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 
-OWN_PACKAGES = ("lanewise", "llvmlite", "ziglang")
+OWN_PACKAGES = ("lanewise", "llvmlite", "unicorn", "ziglang")
 
 _lock = RLock()
 _attached: list[object] = []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from lanewise import runtime
+from lanewise import compiler, runtime
 from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl import pointers
 from lanewise.api.opencl.contexts import CONTEXTS, Context, check_optional_callback
@@ -88,6 +88,16 @@ def _group(inputs: dict[Device, Input]) -> dict[Input, list[Device]]:
     return groups
 
 
+def _require_compiler(code: int = cl.COMPILER_NOT_AVAILABLE) -> None:
+    if not compiler.is_installed():
+        raise CLError(code, compiler.NOT_INSTALLED)
+
+
+def _expect_build(context: Context) -> None:
+    _require_compiler()
+    runtime.Program.expect_build(context.core)
+
+
 def _finish_binary(code: Code, options: str) -> tuple[Code, str]:
     opencl_c.options.parse(options)
     return opencl_c.link([code]) if isinstance(code, Unit) else (code, "")
@@ -101,7 +111,7 @@ def clBuildProgram(
     check_optional_callback(callback, user_data)
     jobs: list[tuple[list[Device], Callable[[], tuple[Code, str]]]]
     if program.source is not None:
-        warm_up = partial(runtime.Program.expect_build, program.context.core)
+        warm_up = partial(_expect_build, program.context)
         jobs = [([*devices], partial(opencl_c.build, program.source, options, warm_up))]
     elif program.binaries:
         codes = {device: program.binaries[device] for device in devices}
@@ -146,6 +156,7 @@ def clCompileProgram(
     program, options = PROGRAMS[handle], os.fsdecode(given or b"")
     devices = _read_targets(program, count, listed)
     check_optional_callback(callback, user_data)
+    _require_compiler()
     if not bool(header_count) == bool(header_programs) == bool(header_names):
         raise CLError(cl.INVALID_VALUE, "embedded headers need a count, programs and names")
     names = pointers.read_words(header_names, header_count)
@@ -183,6 +194,7 @@ def clLinkProgram(
     context, options = CONTEXTS[context_handle], os.fsdecode(given or b"")
     devices = _read_targets(context, count, listed)
     check_optional_callback(callback, user_data)
+    _require_compiler(cl.LINKER_NOT_AVAILABLE)
     if not input_count or not inputs:
         raise CLError(cl.INVALID_VALUE, "the list of programs is NULL, or its length is zero")
     programs = _read_programs(context, input_count, inputs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lanewise import __version__, runtime
+from lanewise import __version__, compiler, runtime
 from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl import info
 from lanewise.api.opencl.devices import DEVICES, Device
@@ -66,7 +66,10 @@ _IDENTITY: info.Table = {
     cl.DEVICE_VENDOR: (text, lambda device: device.info.vendor),
     cl.DEVICE_VENDOR_ID: (uint, lambda device: device.info.vendor_id),
     cl.DEVICE_PLATFORM: (word, lambda device: Platform.handle),
-    cl.DEVICE_PROFILE: (text, "FULL_PROFILE"),
+    cl.DEVICE_PROFILE: (  # Only the embedded profile may lack a compiler.
+        text,
+        lambda device: "FULL_PROFILE" if compiler.is_installed() else "EMBEDDED_PROFILE",
+    ),
     cl.DEVICE_VERSION: (text, "OpenCL 3.0 lanewise"),
     cl.DEVICE_NUMERIC_VERSION: (uint, version(3, 0)),
     cl.DRIVER_VERSION: (text, __version__),
@@ -169,8 +172,8 @@ _IMAGES: info.Table = {
 }
 
 _LANGUAGE: info.Table = {
-    cl.DEVICE_COMPILER_AVAILABLE: (uint, True),
-    cl.DEVICE_LINKER_AVAILABLE: (uint, True),
+    cl.DEVICE_COMPILER_AVAILABLE: (uint, lambda device: compiler.is_installed()),
+    cl.DEVICE_LINKER_AVAILABLE: (uint, lambda device: compiler.is_installed()),
     # The newest version that lacks nothing. 3.0 has optional features, so it is listed below.
     cl.DEVICE_OPENCL_C_VERSION: (text, "OpenCL C 1.2 lanewise"),
     cl.DEVICE_OPENCL_C_ALL_VERSIONS: (

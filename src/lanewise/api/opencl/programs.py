@@ -4,7 +4,7 @@ from _thread import allocate_lock
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lanewise import runtime
+from lanewise import compiler, runtime
 from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl import info, pointers
 from lanewise.api.opencl.contexts import CONTEXTS, Context
@@ -131,7 +131,7 @@ def clCreateProgramWithBinary(
     for index, (device, address, size) in enumerate(given):
         status = cl.SUCCESS
         try:
-            codes[device] = _load(address, size)
+            codes[device] = _load(device, address, size)
         except CLError as error:
             status = error.code
             errors.append((error.code, f"binary {index}: {error.reason}"))
@@ -141,13 +141,18 @@ def clCreateProgramWithBinary(
     return Program(context, list(codes), binaries=codes).handle
 
 
-def _load(address: int, size: int) -> Code:
+def _load(device: Device, address: int, size: int) -> Code:
     if not address or not size:
         raise CLError(cl.INVALID_VALUE, "it is NULL or empty")
     try:
-        return binary.load(pointers.read_bytes(address, size))
+        code = binary.load(pointers.read_bytes(address, size))
     except binary.BinaryError as error:
         raise CLError(cl.INVALID_BINARY, str(error)) from None
+    is_ready = isinstance(code, compiled.Program) and runtime.prebuilt_backend(device.core, code)
+    if not (is_ready or compiler.is_installed()):
+        reason = f"it has no machine code for {device.info.name}, and {compiler.NOT_INSTALLED}"
+        raise CLError(cl.INVALID_BINARY, reason)
+    return code
 
 
 def clCreateProgramWithBuiltInKernels(

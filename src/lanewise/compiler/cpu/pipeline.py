@@ -1,7 +1,8 @@
 """From a program to machine code for one of its kernels."""
 
 import re
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from lanewise.compiler import backend, library
 from lanewise.compiler.cpu.code import CpuCode, CpuTarget
@@ -9,15 +10,13 @@ from lanewise.compiler.cpu.driver import Driver
 from lanewise.compiler.cpu.kernel import Kernel
 from lanewise.compiler.cpu.launch import BODY
 from lanewise.compiler.cpu.plan import Plan, make_plan
-from lanewise.compiler.cpu.prepare import KERNEL, prepare, variables_module
 from lanewise.compiler.cpu.targets import function_attributes, machine_of
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts, Size
-from lanewise.compiler.ir.reader import find_function
+from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module
 from lanewise.compiler.program import Program
 
 _UNROLL_BEFORE_WIDENING = 600
-_METADATA = re.compile(r'\n!.*|("[^"]*")|,? ![\w.]+ !\d+')
 _HALF = re.compile(r"\bhalf\b").search
 _STACK_FOR_EACH_VALUE = 64
 _STACK_FOR_CALLS = 16384
@@ -45,7 +44,7 @@ def _read_kernel(
         program, name, facts, machine.has_fma, from_global_ids=from_global_ids
     )
     dump.after("prepare", lambda: text)
-    with closing(_module(text, target, keeps_narrow=True)) as module:
+    with closing(module_of(text, target, keeps_narrow=True)) as module:
         module.run("always_inliner", "global_dead_code_eliminate")
         module.simplify(KERNEL, 2 if facts.hot else 1, _UNROLL_BEFORE_WIDENING * facts.hot)
         module.run("global_dead_code_eliminate")
@@ -53,12 +52,19 @@ def _read_kernel(
     dump.after("simplify", lambda: text)
     kernel = Kernel(text, program.kernels[name], facts, machine, local_variables)
     dump.after("read", kernel.function)
-    start, end = find_function(text, KERNEL)
-    rest = re.sub(r"\ntarget .*", "", _METADATA.sub(r"\1", text[:start] + text[end:]))
-    return kernel, rest
+    return kernel, rest_of(text)
 
 
 def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget) -> CpuCode:
+    with optimised(program, name, facts, target) as (module, code):
+        return code._replace(image=module.object_file())
+
+
+@contextmanager
+def optimised(
+    program: Program, name: str, facts: Facts, target: CpuTarget
+) -> Iterator[tuple[backend.Module, CpuCode]]:
+    """A kernel's module, ready for code generation, and all of its CpuCode but the image."""
     dump = Dump(name + "-hot" * facts.hot)
     plan, rest = plan_kernel(program, name, facts, target, dump)
     driver, kernel = Driver(plan, dump), plan.lowering.kernel
@@ -66,7 +72,7 @@ def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget)
     dump.after("driver", lambda: text)
     if _HALF(text) or _HALF(rest):
         rest += library.half_support()
-    with closing(_module(rest + text, target, keeps_narrow=False)) as module:
+    with closing(module_of(rest + text, target)) as module:
         if not facts.hot:
             module.run("sroa", "instruction_combine", "simplify_cfg")
         elif any(choice.gang.items == 1 for choice in plan.choices):
@@ -74,26 +80,30 @@ def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget)
         else:
             module.simplify(BODY, 1)
         dump.after("optimise", module.text)
-        image = module.object_file()
+        code = CpuCode(
+            b"",
+            driver.launch.fixed_bytes,
+            driver.launch.item_bytes,
+            plan.lowering.lanes,
+            _tile(plan) if kernel.is_tiled else None,
+            kernel.waiting_line is not None,
+            _STACK_FOR_CALLS + _STACK_FOR_EACH_VALUE * text.count("\n"),
+        )
+        yield module, code
         dump.after("generate", module.assembly, "s")
-    return CpuCode(
-        image,
-        driver.launch.fixed_bytes,
-        driver.launch.item_bytes,
-        plan.lowering.lanes,
-        _tile(plan) if kernel.is_tiled else None,
-        kernel.waiting_line is not None,
-        _STACK_FOR_CALLS + _STACK_FOR_EACH_VALUE * text.count("\n"),
-    )
 
 
 def compile_variables(program: Program, target: CpuTarget) -> bytes:
     """An object that defines the writable program-scope variables, for kernels to import."""
-    with closing(_module(variables_module(program), target, keeps_narrow=False)) as module:
+    return object_of(variables_module(program), target)
+
+
+def object_of(text: str, target: CpuTarget) -> bytes:
+    with closing(module_of(text, target)) as module:
         return module.object_file()
 
 
-def _module(text: str, target: CpuTarget, *, keeps_narrow: bool) -> backend.Module:
+def module_of(text: str, target: CpuTarget, *, keeps_narrow: bool = False) -> backend.Module:
     machine = backend.target_machine(target.triple, target.features, 2)
     layout = str(machine.target_data)
     if keeps_narrow:  # Or LLVM would widen counters, and half as many would fit in a vector.

@@ -8,7 +8,6 @@ from lanewise.compiler.cpu import kernel as inputs
 from lanewise.compiler.cpu.code import MAX_LANES, SUB_GROUP_SIZE
 from lanewise.compiler.cpu.kernel import Kernel, input_shapes, uses
 from lanewise.compiler.cpu.lowering import Lowering
-from lanewise.compiler.cpu.prepare import ARGUMENTS
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector, sequence
@@ -22,6 +21,7 @@ from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.passes.shrink import Limit, find_limit
 from lanewise.compiler.passes.speculate import Speculation
+from lanewise.compiler.prepare import ARGUMENTS
 
 _COPIES = ((2, 1), (4, 1), (1, 2), (1, 4), (2, 4), (1, 8))
 _SCALAR_COPIES = ((4, 1), (8, 1))
@@ -70,6 +70,8 @@ def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
         return [SUB_GROUP_SIZE], "a gang is one sub-group"
     if kernel.waiting_line is not None:
         return [1], f"the loop at line {kernel.waiting_line} may wait for another work-item"
+    if not machine.has_vectors:
+        return [1], "the processor has no vectors"
     natural = machine.vector_bits // 32
     values = list(kernel.function.values())
     moved = [

@@ -10,6 +10,11 @@ _SSE2 = ("64bit", "cmov", "cx8", "fxsr", "mmx", "sse", "sse2")
 _SSE4 = (*_SSE2, "cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
 _AVX2 = (*_SSE4, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
 LEVELS = {"sse2": _SSE2, "sse4": _SSE4, "avx2": _AVX2}
+PORTABLE = {
+    "x86-64": ("x86_64", _SSE2),
+    "x86-64-v3": ("x86_64", _AVX2),
+    "aarch64": ("aarch64", ("fp-armv8", "neon")),
+}
 
 _PERMUTATIONS = (
     ("ssse3", "<16 x i8>", "@llvm.x86.ssse3.pshuf.b.128"),
@@ -35,6 +40,14 @@ def host_target(level: str = "") -> CpuTarget:
     )
 
 
+def named_target(name: str) -> CpuTarget:
+    """One of PORTABLE, or else this CPU at the level `name`."""
+    if name not in PORTABLE:
+        return host_target(name)
+    machine, features = PORTABLE[name]
+    return CpuTarget(f"{machine}-unknown-linux-gnu", "", ",".join(f"+{each}" for each in features))
+
+
 def function_attributes(target: CpuTarget) -> str:
     attributes = 'nounwind "no-builtins" "prefer-vector-width"="512"'
     if target.triple.startswith("x86_64") and "+avx512f" not in target.features:
@@ -45,9 +58,14 @@ def function_attributes(target: CpuTarget) -> str:
 
 def machine_of(target: CpuTarget) -> Machine:
     features = target.features.replace("+", "").split(",")
-    if not target.triple.startswith("x86_64"):
+    if target.triple.startswith("aarch64"):
         permutations = {"<16 x i8>": "@llvm.aarch64.neon.tbl1"} if "neon" in features else {}
         return Machine(128, 32, 1.0, 1.0, 6.0, True, False, False, permutations)
+    if target.triple.startswith("riscv64") and "v" in features:
+        # Pairs of registers, of the 128 bits that each has at least.
+        return Machine(256, 15, 1.0, 1.0, 0.3, True, True, False, {})
+    if not target.triple.startswith("x86_64"):
+        return Machine(64, 32, 1.0, 1.0, 6.0, True, False, False, {}, has_vectors=False)
     permutations = {type_: name for need, type_, name in _PERMUTATIONS if need in features}
     has_fma = "fma" in features
     if "avx512bw" in features:

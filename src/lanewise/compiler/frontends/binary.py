@@ -4,7 +4,7 @@ import struct
 import zlib
 from _blake2 import blake2b
 
-from lanewise import cache
+from lanewise import __version__, cache, compiler
 from lanewise.compiler.frontends import units
 from lanewise.compiler.frontends.units import Unit
 from lanewise.compiler.program import CompileError, Program
@@ -15,6 +15,7 @@ VERSION = 1
 _PREFIX = struct.Struct("<8sI32s")  # Magic, version, and the checksum of all that follows.
 _FIELDS = struct.Struct("<BBBQ")  # Kind, relaxed, flushes denormals, bytes of bitcode.
 _OBJECT, _LIBRARY, _EXECUTABLE = range(3)
+_RELEASE = f"machine code for {__version__}\0".encode()
 
 
 class BinaryError(CompileError):
@@ -23,6 +24,8 @@ class BinaryError(CompileError):
 
 def dump(code: Program | Unit) -> bytes:
     """The same code always gives the same bytes."""
+    if isinstance(code, Program) and code.origin:
+        return code.origin
     key = cache.key("binary", code.digest) if isinstance(code, Program) else cache.key(*code)
     if (stored := cache.get(key)) is not None:
         return stored
@@ -30,7 +33,8 @@ def dump(code: Program | Unit) -> bytes:
 
     bitcode = clang.to_bitcode(code.ir)
     if isinstance(code, Program):
-        kind, shortcut = _EXECUTABLE, _release() + zlib.compress(units.pack(code, "", {}), 1)
+        reader = _RELEASE if code.prebuilt else _installation()
+        kind, shortcut = _EXECUTABLE, reader + zlib.compress(units.pack(code, "", {}), 1)
     else:
         kind, shortcut = _LIBRARY if code.is_library else _OBJECT, b""
     body = _FIELDS.pack(kind, code.relaxed, code.flush_denormals, len(bitcode)) + bitcode + shortcut
@@ -51,8 +55,15 @@ def load(data: bytes) -> Program | Unit:
     kind, relaxed, flush_denormals, length = _FIELDS.unpack_from(data, _PREFIX.size)
     start = _PREFIX.size + _FIELDS.size
     bitcode, shortcut = data[start : start + length], data[start + length :]
-    if shortcut.startswith(release := _release()):
-        return units.unpack(zlib.decompress(shortcut[len(release) :]))[0]
+    for reader in _installation(), _RELEASE:
+        if shortcut.startswith(reader):
+            program = units.unpack(zlib.decompress(shortcut[len(reader) :]))[0]
+            return program._replace(origin=data) if program.prebuilt else program
+    if not compiler.is_installed():
+        raise BinaryError(
+            f"the binary has no machine code for lanewise {__version__}, and "
+            + compiler.NOT_INSTALLED
+        )
     from lanewise.compiler.frontends import clang
     from lanewise.compiler.frontends.describe import describe
 
@@ -63,7 +74,7 @@ def load(data: bytes) -> Program | Unit:
         raise BinaryError(f"the binary's code cannot be used: {error}") from None
 
 
-def _release() -> bytes:
+def _installation() -> bytes:
     return cache.key("release").encode()
 
 

@@ -8,8 +8,8 @@ import ziglang
 from lanewise import memory_files
 from lanewise.compiler.program import CompileError
 
-_ZIG = os.path.join(os.path.dirname(ziglang.__file__), "zig")
-_COMMAND = (_ZIG, "clang", "-cc1", "-triple", "spir64", "-discard-value-names", "-o", "-")
+ZIG = os.path.join(os.path.dirname(ziglang.__file__), "zig")
+_COMMAND = (ZIG, "clang", "-cc1", "-triple", "spir64", "-discard-value-names", "-o", "-")
 _FIRST_ATTACHMENT = 3
 
 
@@ -29,7 +29,7 @@ def run(
         for file, content in zip(files, contents, strict=True):
             _fill(file, content)
         actions = [(os.POSIX_SPAWN_DUP2, file, number) for number, file in enumerate(files)]
-        child = os.posix_spawn(_ZIG, [*_COMMAND, *arguments, "-"], {}, file_actions=actions)
+        child = os.posix_spawn(ZIG, [*_COMMAND, *arguments, "-"], {}, file_actions=actions)
         status = _wait(child)
         output, log = (os.pread(file, os.fstat(file).st_size, 0) for file in files[1:3])
     except OSError as error:

@@ -6,6 +6,10 @@ from lanewise import built
 
 NAMES = "names"
 
+_REAL = ("ceil", "floor", "fma", "fmax", "fmin", "rint", "roundeven", "trunc")
+C_FUNCTIONS = ("memcpy", "memmove", "memset", *_REAL, *(f"{name}f" for name in _REAL))
+"""Those of C's library that generated code may call."""
+
 
 def link(ir: str, relaxed: bool) -> str:
     """Define, as internal functions, the built-ins that `ir` declares.
@@ -22,6 +26,13 @@ def half_support() -> str:
     from lanewise.compiler.library import linker
 
     return "".join(map(linker.external, ("__extendhfsf2", "__truncsfhf2", "__truncdfhf2")))
+
+
+def c_function(name: str) -> str:
+    """IR that defines one of C_FUNCTIONS."""
+    from lanewise.compiler.library import linker
+
+    return linker.external(f"__c_{name}").replace(f"@__c_{name}(", f"@{name}(")
 
 
 def provides(name: str) -> bool:

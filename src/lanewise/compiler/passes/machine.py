@@ -13,3 +13,4 @@ class Machine(NamedTuple):
     has_masks: bool  # Masks have registers of their own, and are not vectors of integers.
     gathers_words: bool  # One instruction does, but none gathers bytes.
     permutations: dict[str, str]  # By integer vector type, an intrinsic that takes any indices.
+    has_vectors: bool = True  # If not, `vector_bits` is the width of a scalar register.

@@ -23,6 +23,12 @@ MAX_THREADS = 1024
 LOCAL_MEMORY_BYTES = 1 << 20
 
 _VECTOR_BYTES = {"": 64, "avx2": 32, "sse4": 16, "sse2": 16}  # By LANEWISE_CPU_LEVEL.
+_BACKEND = "lanewise.devices.cpu.backend"
+_PORTABLE = {  # The machine and the features that each needs, as Linux names them.
+    "x86-64": ("x86_64", "sse2"),
+    "x86-64-v3": ("x86_64", "abm avx avx2 bmi1 bmi2 f16c fma movbe popcnt sse4_2"),
+    "aarch64": ("aarch64", "asimd fp"),
+}
 _PCI_VENDORS = {"GenuineIntel": 0x8086, "AuthenticAMD": 0x1022, "ARM": 0x13B5}
 
 
@@ -45,6 +51,12 @@ class CpuDevice(Device):
 
     def open_stream(self, timed: bool) -> Stream:
         return (TimedStream if timed else CpuStream)(self.workers)
+
+    def accepts(self, backend: Backend) -> bool:
+        if backend.module != _BACKEND:
+            return False
+        (_, machine, *_, needed), (_, own, *_, present) = backend.target, self.backend.target
+        return machine == own and set(str(needed).split()) <= set(str(present).split())
 
     def part(self, compute_units: int) -> Device:
         return CpuDevice(self.info._replace(compute_units=compute_units), self.backend, self)
@@ -79,7 +91,15 @@ def devices() -> list[Device]:
     )
     # Machines that share a home folder share its cache, so the key must tell their CPUs apart.
     target = level, machine, name, processor.get("CPU part", ""), features
-    return [CpuDevice(info, Backend("lanewise.devices.cpu.backend", target))]
+    return [CpuDevice(info, Backend(_BACKEND, target))]
+
+
+def backend_for(name: str) -> Backend:
+    """For `lanewise compile`."""
+    if name == "host":
+        return devices()[0].backend
+    machine, features = _PORTABLE[name]
+    return Backend(_BACKEND, (name, machine, features))
 
 
 def _threads() -> int:

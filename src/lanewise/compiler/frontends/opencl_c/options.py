@@ -28,6 +28,7 @@ _RELAXED = {"-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"}
 _MATHS = {*_RELAXED, "-cl-finite-math-only", "-cl-no-signed-zeros"}
 _FORWARDED = {
     *_MATHS,
+    "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-mad-enable",
     "-cl-single-precision-constant",
     "-cl-uniform-work-group-size",
@@ -38,7 +39,6 @@ _FORWARDED = {
 _LINK_HINTS = {"-cl-no-signed-zeroes", "-cl-no-subgroup-ifp"}
 _HINTS = {
     *_LINK_HINTS,
-    "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",
     "-cl-opt-disable",
     "-cl-strict-aliasing",
@@ -87,6 +87,11 @@ def parse_link(text: str) -> LinkOptions:
     if "-enable-link-options" in words and not library:
         raise OptionError("-enable-link-options needs -create-library")
     return LinkOptions(library, _FLUSH in words)
+
+
+def join(words: list[str]) -> str:
+    """Text that `split` turns back into these words. A word may end in a backslash."""
+    return "\n".join(word.replace('"', '\\"').replace(" ", "\\ ") for word in words)
 
 
 def split(text: str) -> list[str]:

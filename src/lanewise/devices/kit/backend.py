@@ -1,0 +1,75 @@
+"""The kit's part of the compile server: the CPU pipeline, and then a link."""
+
+import marshal
+import re
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from lanewise.compiler import library
+from lanewise.compiler.cpu import export, pipeline
+from lanewise.compiler.cpu.code import CpuTarget
+from lanewise.compiler.cpu.dma import DMA, use_dma
+from lanewise.compiler.facts import Facts
+from lanewise.compiler.frontends import clang, text
+from lanewise.compiler.program import CompileError, Program
+from lanewise.devices.kit.image import PAGE, Image, flatten
+
+Target = tuple[str, str, str]  # The fields of `kit.Target`.
+
+_LINK = (
+    *(clang.ZIG, "ld.lld", "--threads=1", "-shared", "-Bsymbolic", "--no-rosegment"),
+    *("-z", "norelro", "-z", f"max-page-size={PAGE}"),
+)
+_C_SYMBOL = re.compile(f"({'|'.join(library.C_FUNCTIONS)})\0".encode())
+
+
+def compile_kernel(program: Program, name: str, facts: Facts, target: Target) -> bytes:
+    processor, support = _processor(target), target[2]
+    code = pipeline.compile_kernel(_adapt(program, target), name, facts, processor)
+    objects = [code.image, *([_object_of(support, processor)] if support else [])]
+    # Whatever looks like a symbol's name counts: a function too many does no harm.
+    needed = {found.decode() for each in objects for found in _C_SYMBOL.findall(each)}
+    needed -= set(re.findall(r"define .*@(\w+)\(", support))
+    objects += (_object_of(library.c_function(each), processor) for each in sorted(needed))
+    image = _link(objects)
+    variables = {"", *map(text.name_of, text.variables(program.ir))}
+    if missing := sorted({symbol for _, symbol, _ in image.pointers} - variables):
+        raise CompileError(
+            f"error: kernel '{name}' needs {', '.join(missing)}, for which {target[0]} has no "
+            "instructions: add features to the device's target, or define them in its `support`\n"
+        )
+    return marshal.dumps((tuple(code._replace(image=b"")), tuple(image)))
+
+
+def compile_variables(program: Program, target: Target) -> bytes:
+    return marshal.dumps(tuple(_link([pipeline.compile_variables(program, _processor(target))])))
+
+
+def emit(program: Program, facts: dict[str, Facts], target: Target, form: str) -> bytes:
+    """Without `support`, so that the code suits any such processor."""
+    return export.emit(program, facts, _processor(target), form)
+
+
+def _processor(target: Target) -> CpuTarget:
+    return CpuTarget(target[0], "", target[1])
+
+
+def _adapt(program: Program, target: Target) -> Program:
+    return program._replace(ir=use_dma(program.ir)) if f"{DMA}(" in target[2] else program
+
+
+_object_of = cache(pipeline.object_of)
+
+
+def _link(objects: list[bytes]) -> Image:
+    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
+        names = [f"{number}.o" for number in range(len(objects))]
+        for name, content in zip(names, objects, strict=True):
+            Path(folder, name).write_bytes(content)
+        command = [*_LINK, *names, "-o", "linked"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise CompileError(f"error: cannot link the kernel:\n{done.stderr}")
+        return flatten(Path(folder, "linked").read_bytes())
