@@ -1,5 +1,7 @@
 """Launches that meet another thread, an interruption, or what was remembered of earlier ones."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from runtime.mock_device import MockDevice
@@ -50,6 +52,15 @@ def test_a_repeated_launch_sees_every_change(rig):
     b.release()
     with pytest.raises(runtime.ArgumentError):
         twice((2,), None, (2,))
+
+
+def test_a_kept_plan_serves_only_the_values_that_it_assumes(rig, monkeypatch):
+    monkeypatch.setenv("LANEWISE_SPECIALISE", "always")
+    memory = rig.buffer([0])
+    kernel, amounts = rig.kernel(ADD), [1, 1, 1, 20, 20, 1, *range(300, 310), 1]
+    for n in amounts:
+        rig.queue.launch(set_arguments(kernel, memory, n), (1,))
+    assert rig.read(memory)[0] == sum(amounts)
 
 
 def test_a_plan_that_was_crowded_out_still_gets_hot(artefacts, monkeypatch):
@@ -103,3 +114,25 @@ def test_a_kernel_that_is_slow_at_times_stays_out_of_the_enqueue_call(rig, monke
     for _ in range(5):
         is_queued(0)
         assert is_queued(1_000_000)
+
+
+def test_threads_that_share_a_queue_never_overlap_their_commands(rig):
+    """Mostly tiny launches run in the enqueue call, where one that is slow must still go alone."""
+    source = """kernel void k(global uint *a, int n) {
+        uint count = a[0], x = a[1];
+        for (int i = 0; i < n; i++) x = x * x + i;
+        a[1] = x;
+        a[0] = count + 1 + (x == 0x12345678);
+    }"""
+    memory = rig.buffer([0, 0])
+    program = rig.program(source)
+
+    def host(seed):
+        kernel = runtime.Kernel(program, "k")
+        for step in range(1, 601):
+            n = step % 7 if (step + seed) % 50 else 300_000
+            rig.queue.launch(set_arguments(kernel, memory, n), (1,)).wait()
+
+    with ThreadPoolExecutor(3) as hosts:
+        list(hosts.map(host, (0, 17, 34)))
+    assert rig.read(memory)[0] == 1800

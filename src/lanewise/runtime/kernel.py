@@ -53,10 +53,10 @@ class Kernel:
         self._reach: Reach = (SMALL_SPAN_BITS, ())
         self._reach_at = -1  # The context's `memory_changes` when that was right.
         self._variants: Variants | None = None  # Of the device that was last planned for.
-        self.edits = 0
-        """Counts changes to the arguments."""
-        self.last_launch: tuple[object, Plan, bytes] = None, _NO_PLAN, b""
-        """All that a launch depended on, with its plan and argument block."""
+        self.value_edits = self.memory_edits = 0
+        """They count changes to arguments that are values, and to those that are memory."""
+        self.last_launch: tuple[object, Plan, int, bytes] = None, _NO_PLAN, 0, b""
+        """All but the values that a launch depended on; its plan, `value_edits` and block."""
         program.anticipate(name)
 
     def clone(self) -> "Kernel":
@@ -68,7 +68,7 @@ class Kernel:
 
     def set_value(self, index: int, data: bytes) -> None:
         self.pieces[2 * index + 1] = data
-        self.edits += 1
+        self.value_edits += 1
 
     def set_sampler(self, index: int, bits: int) -> None:
         self.set_value(index, bits.to_bytes(self.signature.parameters[index].size, "little"))
@@ -101,6 +101,7 @@ class Kernel:
                 self.set_value(other, _WORD.pack(end % 2**64))  # A launch refuses such sizes.
             end += round_up(length, ALIGNMENT)
         self.dynamic_local_bytes = end
+        self.memory_edits += 1
 
     def local_size(self, device: Device, global_size: Sizes) -> tuple[int, int, int]:
         """What a launch that gives none would use."""
@@ -112,7 +113,7 @@ class Kernel:
         self.pieces[2 * index + 1] = _WORD.pack(address)
         self._memory[index] = memory
         self._reach_at = -1
-        self.edits += 1
+        self.memory_edits += 1
         if self._strays:
             self._strays.discard(index)
 

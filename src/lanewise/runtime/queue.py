@@ -52,12 +52,16 @@ class Queue:
 
         Raises LaunchError, DeviceError, or CompileError if machine code cannot be made.
         """
-        device = self.device
-        request = kernel.edits, global_size, local_size, offset, device, self.context.memory_changes
-        last_request, plan, block = kernel.last_launch
+        device, changes, edits = self.device, self.context.memory_changes, kernel.value_edits
+        request = kernel.memory_edits, global_size, local_size, offset, device, changes
+        last_request, plan, last_edits, block = kernel.last_launch
         if request == last_request and plan.launches + 1 != plan.next_review and plan.dispatch:
-            plan.launches += 1
-            return self._timeline.launch(waits, plan.dispatch, block)
+            if edits != last_edits:
+                fits = plan.watched(kernel.pieces) == plan.values
+                block = b"".join(kernel.pieces) if fits else b""
+            if block:
+                plan.launches += 1
+                return self._timeline.launch(waits, plan.dispatch, block)
         if not kernel.ordinary:
             kernel.program.initialize(device, self._run_initializer)
         plan = kernel.plan(device, global_size, local_size, offset)
@@ -65,7 +69,7 @@ class Queue:
             return self._enqueue(waits, self._stream.mark)
         block = b"".join(kernel.pieces)
         if kernel.ordinary:
-            kernel.last_launch = request, plan, block
+            kernel.last_launch = request, plan, edits, block
             return self._timeline.launch(waits, dispatch, block)
         with lock:
             block, uses = (block, ()) if self.context.unified else kernel.relocated(self._place)
@@ -95,7 +99,7 @@ class Queue:
         if self.context.unified:
             to = target.address + target_offset if target else target_offset
             start = source.address + source_offset if source else source_offset
-            return self._enqueue(waits, stream.copy, to, start, size)
+            return self._timeline.copy(waits, to, start, size)
         operation = stream.read if not target else stream.copy if source else stream.write
         to, start = self._address(target) + target_offset, self._address(source) + source_offset
         return self._enqueue_using(_uses(target, source), waits, operation, to, start, size)

@@ -59,6 +59,9 @@ class Timeline:
 
     def launch(self, waits: Sequence[Event], dispatch: Dispatch, block: bytes) -> Event:
         """`enqueue` for a launch, without the cost of a call through a tuple of arguments."""
+        is_idle = not (waits or self._held or self._flying or self.timed)
+        if is_idle and self.stream.launch_now(dispatch, block):
+            return self._done
         with lock:
             try:
                 if waits or self._held or self.timed:
@@ -69,6 +72,13 @@ class Timeline:
             except (KeyboardInterrupt, SystemExit):
                 self._drain()
                 raise
+
+    def copy(self, waits: Sequence[Event], target: int, source: int, size: int) -> Event:
+        """`enqueue` for a copy within the host's memory. A tiny one needs no lock."""
+        is_idle = not (waits or self._held or self._flying or self.timed)
+        if is_idle and self.stream.copy_now(target, source, size):
+            return self._done
+        return self.enqueue(waits, self.stream.copy, target, source, size)
 
     def enqueue_marker(self, waits: Sequence[Event], barrier: bool) -> Event:
         with lock:

@@ -9,10 +9,9 @@ from lanewise.api.opencl.errors import CLError
 from lanewise.api.opencl.events import conclude, read_waits
 from lanewise.api.opencl.flags import HOST_CANNOT_READ, HOST_CANNOT_WRITE
 from lanewise.api.opencl.memory import BUFFERS, Mapping, MemoryObject, read_memory_properties
-from lanewise.api.opencl.queues import QUEUES, Queue, find_queue
+from lanewise.api.opencl.queues import QUEUES, Queue
 
 _MAX_PATTERN_BYTES = 128
-_find_buffer = BUFFERS.__getitem__
 
 
 class Buffer(MemoryObject):
@@ -116,7 +115,7 @@ def clEnqueueReadBuffer(
     events: int,
     event_out: int,
 ) -> None:
-    queue, buffer = find_queue(queue_handle), _find_buffer(handle)
+    queue, buffer = QUEUES[queue_handle], BUFFERS[handle]
     if buffer.context is not queue.context or offset + size > buffer.size or not pointer:
         _refuse_transfer(queue, buffer, offset, size, pointer)
     waits = read_waits(queue, count, events) if count or events else ()
@@ -137,7 +136,7 @@ def clEnqueueWriteBuffer(
     events: int,
     event_out: int,
 ) -> None:
-    queue, buffer = find_queue(queue_handle), _find_buffer(handle)
+    queue, buffer = QUEUES[queue_handle], BUFFERS[handle]
     if buffer.context is not queue.context or offset + size > buffer.size or not pointer:
         _refuse_transfer(queue, buffer, offset, size, pointer)
     waits = read_waits(queue, count, events) if count or events else ()

@@ -17,7 +17,6 @@ from lanewise.shim import host
 EVENTS: "Live[Event]" = Live(cl.INVALID_EVENT, "event")
 
 _get_word, _put_word = WORD.unpack_from, WORD.pack_into
-_find_event = EVENTS.__getitem__
 
 # Most commands make an event, so released ones are used again, each with its handle. They take
 # turns, so that a stale handle stays invalid for a while.
@@ -97,7 +96,7 @@ def _read_events(count: int, address: int) -> list[Event]:
 
 def clWaitForEvents(count: int, address: int) -> None:
     if count == 1 and address:  # The usual case.
-        core = _find_event(_get_word(MEMORY, address)[0]).core
+        core = EVENTS[_get_word(MEMORY, address)[0]].core
         if core.wait():
             raise _failure(core)
         return
@@ -117,7 +116,7 @@ def clRetainEvent(handle: int) -> None:
 
 
 def clReleaseEvent(handle: int) -> None:
-    event = _find_event(handle)
+    event = EVENTS[handle]
     owner = event.owner
     if len(_spares) < _MAX_SPARES and event.holds == event.references == 1 and owner.holds > 1:
         owner.holds -= 1

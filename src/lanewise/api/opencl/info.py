@@ -47,7 +47,7 @@ def answer(
 def reply(data: bytes, room: int, value_out: int, size_out: int) -> None:
     size = len(data)
     if value_out:
-        if room < size:  # PyOpenCL asks before every copy, so the usual case makes no calls.
+        if room < size:
             check_room(size, room)
         MEMORY[value_out : value_out + size] = data
     if size_out:

@@ -15,7 +15,6 @@ from lanewise.compiler.images import Order, Shape
 from lanewise.compiler.program import Kind, Parameter
 
 KERNELS: "Live[Kernel]" = Live(cl.INVALID_KERNEL, "kernel")
-find_kernel = KERNELS.__getitem__
 
 _get_word = WORD.unpack
 _IMAGE_TYPES = {
@@ -123,17 +122,17 @@ def clReleaseKernel(handle: int) -> None:
 
 def clSetKernelArg(handle: int, index: int, size: int, value: bytes | None) -> None:
     """Values and buffers that are right take the shortest way."""
-    kernel = find_kernel(handle)
+    kernel = KERNELS[handle]
     if value:
+        if kernel.value_sizes.get(index) == size and (sole := kernel.sole_core):
+            sole.set_value(index, value)
+            return
         if index in kernel.buffers:
             buffer = BUFFERS.get(_get_word(value)[0]) if size == 8 else None
             if buffer is not None and buffer.context is kernel.context:
                 for core in kernel.cores:
                     core.set_buffer(index, buffer.memory)
                 return
-        elif kernel.value_sizes.get(index) == size and (sole := kernel.sole_core):
-            sole.set_value(index, value)
-            return
     _SETTERS[kernel.parameter(index).kind](kernel, index, size, value)
 
 

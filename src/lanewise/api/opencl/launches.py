@@ -9,8 +9,8 @@ from lanewise.api.opencl.buffers import find_buffer
 from lanewise.api.opencl.contexts import check_callback
 from lanewise.api.opencl.errors import CLError
 from lanewise.api.opencl.events import conclude, read_waits
-from lanewise.api.opencl.kernels import KERNELS, Kernel, find_kernel
-from lanewise.api.opencl.queues import QUEUES, Queue, find_queue
+from lanewise.api.opencl.kernels import KERNELS, Kernel
+from lanewise.api.opencl.queues import QUEUES, Queue
 from lanewise.shim import host
 
 Sizes = tuple[int, ...] | None
@@ -39,7 +39,7 @@ def clEnqueueNDRangeKernel(
     events: int,
     event_out: int,
 ) -> None:
-    queue, kernel = find_queue(queue_handle), find_kernel(handle)
+    queue, kernel = QUEUES[queue_handle], KERNELS[handle]
     core = kernel.by_device.get(queue.device)
     if core is None or not global_size or kernel.context is not queue.context:
         core = _core(queue, kernel, dimensions)

@@ -12,6 +12,7 @@ from lanewise.api.opencl.errors import CLError
 from lanewise.api.opencl.events import conclude, read_waits
 from lanewise.api.opencl.info import uint, word, words
 from lanewise.api.opencl.objects import Live, Object
+from lanewise.api.opencl.pointers import MEMORY, UINT
 from lanewise.api.opencl.queues import QUEUES, Queue
 from lanewise.shim import host
 
@@ -148,7 +149,11 @@ MEMORY_INFO: info.Table = {
 
 
 def clGetMemObjectInfo(handle: int, name: int, room: int, value_out: int, size_out: int) -> None:
-    info.answer(MEMORY_INFO, name, room, value_out, size_out, find_memory(handle))
+    buffer = BUFFERS.get(handle)
+    if name == cl.MEM_TYPE and buffer and value_out and room >= 4 and not size_out:
+        UINT.pack_into(MEMORY, value_out, buffer.type)  # PyOpenCL asks before every copy.
+    else:
+        info.answer(MEMORY_INFO, name, room, value_out, size_out, buffer or find_memory(handle))
 
 
 def clEnqueueUnmapMemObject(

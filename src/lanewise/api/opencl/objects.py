@@ -16,10 +16,7 @@ T = TypeVar("T")
 
 
 class Live(dict[int, T]):
-    """The objects of one type, by handle. Any other handle raises that type's error.
-
-    Hot paths call a bound `__getitem__`, which costs half as much as indexing a subclass of dict.
-    """
+    """The objects of one type, by handle. Any other handle raises that type's error."""
 
     all: ClassVar[list["Live[Any]"]] = []
 

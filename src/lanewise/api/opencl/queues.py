@@ -12,8 +12,6 @@ from lanewise.api.opencl.objects import Live, Object
 
 QUEUES: "Live[Queue]" = Live(cl.INVALID_COMMAND_QUEUE, "command queue")
 
-find_queue = QUEUES.__getitem__
-
 _ON_DEVICE = cl.QUEUE_ON_DEVICE | cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
 
 
@@ -84,7 +82,7 @@ def clFlush(handle: int) -> None:
 
 
 def clFinish(handle: int) -> None:
-    find_queue(handle).core.finish()
+    QUEUES[handle].core.finish()
 
 
 def _size(queue: Queue) -> int:

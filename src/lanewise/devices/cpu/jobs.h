@@ -71,9 +71,16 @@ typedef struct Track {
     _Atomic uint64_t wake_at; /* The earliest ticket that a sleeping waiter wants. */
 } Track;
 
+/* A stream's place in the pool. Its twin is in stream.py. */
+typedef struct {
+    uint64_t last;   /* The ticket that the next operation must follow. */
+    uint64_t *times; /* Where that is to put its times if it is queued, or null. */
+} Cursor;
+
 typedef struct Pool {
     uint64_t threads;
-    bool started, caller_running;
+    bool started;
+    Cursor *_Atomic caller; /* The stream whose kernel runs in an enqueue call, if any. */
     _Atomic uint64_t submitted; /* The latest ticket. */
 
     _Alignas(LINE) _Atomic uint32_t epoch; /* Futex. Rises as each job begins. */

@@ -25,6 +25,7 @@ enum {
     BUSY_HOST_TICKS = 20,     /* A host that keeps submitting keeps its core this long. */
     TINY_NS = 4000,           /* Handing over a shorter kernel gains nothing. */
     TINY_BYTES = 128 << 10,
+    TINY_BLOCK_BYTES = 1024,  /* Of arguments, which go on the caller's stack. */
 };
 
 /* Waiting. */
@@ -176,12 +177,6 @@ static void start_threads(Pool *pool) {
 
 /* Submitting. */
 
-/* A stream's place in the pool. Its twin is in stream.py. */
-typedef struct {
-    uint64_t last;   /* The ticket that the next operation must follow. */
-    uint64_t *times; /* Where that is to put its times if it is queued, or null. */
-} Cursor;
-
 static Job *new_job(uint64_t payload_bytes) {
     Job *job = malloc(sizeof(Job) + payload_bytes);
     if (job) *job = (Job){0};
@@ -211,40 +206,71 @@ static int64_t submit(Pool *pool, Job *job, Cursor *cursor) {
     return ticket;
 }
 
+/* Running in the caller. */
+
+static bool is_idle(Pool *pool, Cursor *cursor) {
+    return pool->caller != cursor && reached(pool, cursor->last);
+}
+
+/* Another host thread may be running a kernel of the same stream, which has no ticket. */
+static void await_caller(Pool *pool, Cursor *cursor) {
+    for (long pause = TINY_NS; pool->caller == cursor; pause = smaller(2 * pause, TICK_NS)) {
+        void *thread = PyEval_SaveThread();
+        nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
+        PyEval_RestoreThread(thread);
+    }
+}
+
+static void fill_payload(uint64_t *payload, const uint64_t *arguments, uint64_t print_buffer) {
+    const Dispatch *dispatch = (Dispatch *)arguments[2];
+    memcpy(payload, dispatch->header, sizeof dispatch->header);
+    memcpy(payload + HEADER_WORDS, (void *)arguments[3], arguments[4]);
+    payload[PRINT_BUFFER_WORD] = print_buffer;
+}
+
+static bool run_if_tiny(const uint64_t *arguments, uint64_t print_buffer) {
+    Pool *pool = (Pool *)arguments[0];
+    Cursor *cursor = (Cursor *)arguments[1];
+    Dispatch *dispatch = (Dispatch *)arguments[2];
+    uint64_t recent_ns = dispatch->recent_ns;
+    _Alignas(16) uint64_t payload[HEADER_WORDS + TINY_BLOCK_BYTES / 8];
+    if (!recent_ns || recent_ns >= TINY_NS || dispatch->ordered || arguments[4] > TINY_BLOCK_BYTES ||
+        pool->caller || !is_idle(pool, cursor))
+        return false;
+    fill_payload(payload, arguments, print_buffer);
+    pool->caller = cursor;
+    void *thread = PyEval_SaveThread(); /* With these arguments it may take long after all. */
+    uint64_t start = now();
+    run_kernel(dispatch, payload, pool->threads, 0, dispatch->groups);
+    record(dispatch, now() - start);
+    pool->caller = NULL;
+    PyEval_RestoreThread(thread);
+    return true;
+}
+
 /* The builtins. Those that start an operation take the pool and a cursor. They return its ticket;
- * or 0 if it ran at once; or -1 if memory is short. */
+ * or 0 if it ran at once; or -1 if memory is short. Those named `_now` say whether it ran. */
+
+static int64_t launch_now(const uint64_t *arguments) { return run_if_tiny(arguments, 0); }
 
 static int64_t launch(const uint64_t *arguments) {
     Pool *pool = (Pool *)arguments[0];
     Cursor *cursor = (Cursor *)arguments[1];
-    Dispatch *dispatch = (Dispatch *)arguments[2];
-    uint64_t block_bytes = arguments[4], recent_ns = dispatch->recent_ns;
-    Job *job = new_job(sizeof dispatch->header + block_bytes);
+    await_caller(pool, cursor);
+    if (run_if_tiny(arguments, arguments[5])) return 0;
+    Job *job = new_job(HEADER_WORDS * 8 + arguments[4]);
     if (!job) return -1;
-    job->dispatch = dispatch;
-    memcpy(job->payload, dispatch->header, sizeof dispatch->header);
-    memcpy(job->payload + HEADER_WORDS, (void *)arguments[3], block_bytes);
-    job->payload[PRINT_BUFFER_WORD] = arguments[5];
-    bool tiny = recent_ns && recent_ns < TINY_NS && !dispatch->ordered;
-    if (!tiny || pool->caller_running || !reached(pool, cursor->last))
-        return submit(pool, job, cursor);
-
-    pool->caller_running = true;
-    void *thread = PyEval_SaveThread(); /* With these arguments it may take long after all. */
-    uint64_t start = now();
-    run_kernel(dispatch, job->payload, pool->threads, 0, dispatch->groups);
-    record(dispatch, now() - start);
-    PyEval_RestoreThread(thread);
-    pool->caller_running = false;
-    free(job);
-    return 0;
+    job->dispatch = (Dispatch *)arguments[2];
+    fill_payload(job->payload, arguments, arguments[5]);
+    return submit(pool, job, cursor);
 }
 
 static int64_t start_transfer(const uint64_t *arguments, const Transfer *transfer) {
     Pool *pool = (Pool *)arguments[0];
     Cursor *cursor = (Cursor *)arguments[1];
     uint64_t pieces = transfer_pieces(transfer);
-    if (transfer_bytes(transfer) <= TINY_BYTES && reached(pool, cursor->last)) {
+    await_caller(pool, cursor);
+    if (transfer_bytes(transfer) <= TINY_BYTES && is_idle(pool, cursor)) {
         run_transfer(transfer, 0, pieces);
         return 0;
     }
@@ -257,6 +283,13 @@ static int64_t start_transfer(const uint64_t *arguments, const Transfer *transfe
 
 static int64_t transfer(const uint64_t *arguments) {
     return start_transfer(arguments, (const Transfer *)arguments[2]);
+}
+
+static int64_t copy_now(const uint64_t *arguments) {
+    if (arguments[4] > TINY_BYTES || !is_idle((Pool *)arguments[0], (Cursor *)arguments[1]))
+        return false;
+    memmove((void *)arguments[2], (void *)arguments[3], arguments[4]);
+    return true;
 }
 
 static int64_t copy(const uint64_t *arguments) {
@@ -311,6 +344,8 @@ static int64_t destroy(const uint64_t *arguments) {
 }
 
 BUILTIN(launch, 6, KEEPS_GIL)
+BUILTIN(launch_now, 5, KEEPS_GIL)
+BUILTIN(copy_now, 5, KEEPS_GIL)
 BUILTIN(transfer, 3, KEEPS_GIL)
 BUILTIN(copy, 5, KEEPS_GIL)
 BUILTIN(supersede, 2, KEEPS_GIL)
@@ -319,5 +354,6 @@ BUILTIN(submitted, 1, KEEPS_GIL)
 BUILTIN(wait_for, 2, DROPS_GIL)
 BUILTIN(create, 2, KEEPS_GIL)
 BUILTIN(destroy, 1, KEEPS_GIL)
-MODULE(pool, METHOD(launch), METHOD(transfer), METHOD(copy), METHOD(supersede), METHOD(completed),
-       METHOD(submitted), METHOD(wait_for), METHOD(create), METHOD(destroy))
+MODULE(pool, METHOD(launch), METHOD(launch_now), METHOD(transfer), METHOD(copy), METHOD(copy_now),
+       METHOD(supersede), METHOD(completed), METHOD(submitted), METHOD(wait_for), METHOD(create),
+       METHOD(destroy))

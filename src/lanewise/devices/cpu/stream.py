@@ -21,12 +21,13 @@ _TRANSFER = Struct(f"<9Q{_PATTERN_BYTES}s")  # Its twin is in transfer.h.
 _NOWHERE = Layout(0, 0, 0)
 _LAST, _TIMES = range(2)
 _launch, _copy, _completed = native.launch, native.copy, native.completed
+_launch_now, _copy_now = native.launch_now, native.copy_now
 
 
 class CpuStream(Stream):
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
-        # Its twin is in pool.c, which moves it, so that an interruption cannot lose a ticket.
+        # Its twin is in jobs.h. The pool moves it, so that an interruption cannot lose a ticket.
         self._cursor = array("Q", (DONE, 0))
         self._at = self._cursor.buffer_info()[0]
 
@@ -39,6 +40,15 @@ class CpuStream(Stream):
     def copy(self, target: int, source: int, size: int) -> Completion:
         ticket: int = _copy(self._workers.pool, self._at, target, source, size)
         return ticket and self._queued(ticket)
+
+    def launch_now(self, dispatch: Dispatch, arguments: bytes) -> int:
+        address = dispatch.address  # type: ignore[attr-defined]
+        ran: int = _launch_now(self._workers.pool, self._at, address, arguments, len(arguments))
+        return ran
+
+    def copy_now(self, target: int, source: int, size: int) -> int:
+        ran: int = _copy_now(self._workers.pool, self._at, target, source, size)
+        return ran
 
     def copy_box(self, target: Layout, source: Layout, extent: Size) -> Completion:
         return self._transfer(target, source, extent, b"")
