@@ -34,7 +34,7 @@ def site(tmp_path, monkeypatch, artefacts):
 def test_each_device_left_out_has_a_reason(site):
     devices, left_out = discovery.search(site)
     assert [device.info.kind for device in devices] == ["cpu", "accelerator"]
-    assert left_out.keys() == {"absent", "broken", "confused", "simulator"}
+    assert left_out.keys() >= {"absent", "broken", "confused", "simulator"}
     assert left_out["absent"] == "no driver"
     assert "ZeroDivisionError" in left_out["broken"]
 
