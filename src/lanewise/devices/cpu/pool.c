@@ -234,8 +234,8 @@ static bool run_if_tiny(const uint64_t *arguments, uint64_t print_buffer) {
     Dispatch *dispatch = (Dispatch *)arguments[2];
     uint64_t recent_ns = dispatch->recent_ns;
     _Alignas(16) uint64_t payload[HEADER_WORDS + TINY_BLOCK_BYTES / 8];
-    if (!recent_ns || recent_ns >= TINY_NS || dispatch->ordered || arguments[4] > TINY_BLOCK_BYTES ||
-        pool->caller || !is_idle(pool, cursor))
+    if (!recent_ns || recent_ns >= TINY_NS || dispatch->ordered ||
+        arguments[4] > TINY_BLOCK_BYTES || pool->caller || !is_idle(pool, cursor))
         return false;
     fill_payload(payload, arguments, print_buffer);
     pool->caller = cursor;
