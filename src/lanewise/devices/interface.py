@@ -56,6 +56,11 @@ class DeviceInfo(NamedTuple):
     cache_bytes: int = 0
     cache_line_bytes: int = 64
     shares_addresses: bool = False  # It has memory of its own, but `Device.allocate_shared` works.
+    other_sub_group_sizes: tuple[int, ...] = ()  # Those that a kernel may require instead.
+
+    @property
+    def sub_group_sizes(self) -> list[int]:
+        return sorted((self.sub_group_size, *self.other_sub_group_sizes))
 
 
 class Backend(NamedTuple):
@@ -192,6 +197,10 @@ class Stream(ABC):
             self.read(staging, source, size)
             return self.settle(self.write(target, staging, size))
 
+    def copy_shared(self, target: int, source: int, size: int) -> Completion:
+        """Each address is in a shared allocation, or else is the host's."""
+        return self.read(target, source, size)
+
     def fill(self, address: int, pattern: bytes, size: int) -> Completion:
         """`size` is a multiple of the pattern's length."""
         with host_memory.Scratch(size) as staging:
@@ -244,7 +253,7 @@ class Device(ABC):
     def open_stream(self, timed: bool) -> Stream: ...
 
     def allocate_shared(self, size: int) -> int:
-        """Memory that the host and all devices with the same backend module reach at one address."""
+        """Memory that the host and all devices of this class reach at one address."""
         raise DeviceError(f"{self.info.name} cannot share addresses with the host")
 
     def free_shared(self, address: int, size: int) -> None:

@@ -9,6 +9,7 @@ from lanewise.devices.interface import Device
 from lanewise.runtime.scheduling import lock
 
 if TYPE_CHECKING:
+    from lanewise.runtime.event import Event
     from lanewise.runtime.memory import Memory
     from lanewise.runtime.timeline import Timeline
 
@@ -20,7 +21,14 @@ class Context:
     def __init__(self, devices: Sequence[Device]) -> None:
         self.devices = tuple(devices)
         self.unified = all(device.info.uses_host_memory for device in devices)
-        """Memory has one copy, the host's. Shared allocations need this."""
+        """Memory has one copy, the host's."""
+        apart = [device.whole for device in devices if not device.info.uses_host_memory]
+        can_share = all(
+            device.info.shares_addresses and type(device) is type(apart[0])
+            for device in apart
+        )
+        self.sharer = apart[0] if apart and can_share else None
+        """The device that makes shared allocations, if the host cannot."""
         self.max_allocation_bytes = max(device.info.max_allocation_bytes for device in devices)
         self.memory_changes = 0
         """Counts releases and shared allocations, after which kernels look at their memory anew."""
@@ -52,6 +60,13 @@ class Context:
             del self._shared_starts[bisect_right(self._shared_starts, memory.address) - 1]
             del self._shared[memory.address]
 
+    def pending(self) -> "list[Event]":
+        """Once these have finished, so has every command enqueued so far."""
+        with lock:
+            # Asking every timeline also retires those that the host has abandoned.
+            events = [event for timeline in list(busy) for event in timeline.last_events()]
+            return [event for event in events if event.context is self and not event.finished]
+
     def after_pending(self, action: Callable[[], object], promptly: bool) -> None:
         """Call `action`, under the lock, once every command enqueued so far has finished.
 
@@ -59,9 +74,7 @@ class Context:
         may be put off until the host next uses the queue.
         """
         with lock:
-            # Asking every timeline also retires those that the host has abandoned.
-            events = [event for timeline in list(busy) for event in timeline.last_events()]
-            events = [event for event in events if event.context is self and not event.finished]
+            events = self.pending()
             remaining = len(events)
 
             def count_down() -> None:

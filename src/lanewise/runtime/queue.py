@@ -5,7 +5,7 @@ from typing import Any
 
 from lanewise import threads
 from lanewise.compiler.facts import Size
-from lanewise.devices.interface import Completion, Device, Layout
+from lanewise.devices.interface import Completion, Device, Dispatch, Layout
 from lanewise.runtime.context import Context
 from lanewise.runtime.event import COMPLETE, FAILED, Event, UserEvent
 from lanewise.runtime.grids import Sizes
@@ -63,6 +63,10 @@ class Queue:
                 plan.launches += 1
                 return self._timeline.launch(waits, plan.dispatch, block)
         if not kernel.ordinary:
+            last_request, plan, details = kernel.last_moving_launch
+            if (request, edits) == last_request and plan.launches + 1 != plan.next_review:
+                plan.launches += 1
+                return self._enqueue(waits, self._launch_using, plan.dispatch, *details)
             kernel.program.initialize(device, self._run_initializer)
         plan = kernel.plan(device, global_size, local_size, offset)
         if (dispatch := plan.dispatch) is None:
@@ -74,7 +78,8 @@ class Queue:
         with lock:
             block, uses = (block, ()) if self.context.unified else kernel.relocated(self._place)
             if not kernel.signature.prints:
-                return self._enqueue_using(uses, waits, self._stream.launch, dispatch, block, 0)
+                kernel.last_moving_launch = (request, edits), plan, (block, uses)
+                return self._enqueue(waits, self._launch_using, dispatch, block, uses)
             output = PrintBuffer(self.device)
             event = self._enqueue_using(
                 uses, waits, self._stream.launch, dispatch, block, output.address
@@ -100,6 +105,8 @@ class Queue:
             to = target.address + target_offset if target else target_offset
             start = source.address + source_offset if source else source_offset
             return self._timeline.copy(waits, to, start, size)
+        if not (target or source):
+            return self._enqueue(waits, stream.copy_shared, target_offset, source_offset, size)
         operation = stream.read if not target else stream.copy if source else stream.write
         to, start = self._address(target) + target_offset, self._address(source) + source_offset
         return self._enqueue_using(_uses(target, source), waits, operation, to, start, size)
@@ -212,6 +219,9 @@ class Queue:
         for storage, _ in uses:
             storage.note_use(self._stream, completion)
         return completion
+
+    def _launch_using(self, dispatch: Dispatch, block: bytes, uses: Uses) -> Completion:
+        return self._use(uses, self._place, self._stream.launch, (dispatch, block, 0))
 
     def _publish(self, memory: Memory, offset: int, size: int) -> Completion:
         memory.storage.publish(memory.offset + offset, size)
