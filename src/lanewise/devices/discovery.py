@@ -17,6 +17,7 @@ from lanewise.devices.interface import Backend, Device, DeviceInfo, UnavailableE
 GROUP = "lanewise.devices"
 BUILT_IN = {
     "cpu": "lanewise.devices.cpu.device:devices",
+    "nvidia": "lanewise.devices.nvidia:devices",
     "riscv": "lanewise.devices.riscv:devices",
 }
 
@@ -88,6 +89,7 @@ def _check(device: Device) -> None:
         raise TypeError("a device's `info` must be a DeviceInfo, and its `backend` a Backend")
     for field, type_ in DeviceInfo.__annotations__.items():
         value, is_required = getattr(info, field), field not in DeviceInfo._field_defaults
+        type_ = getattr(type_, "__origin__", type_)
         if not isinstance(value, type_) or (type_ is int and not is_required <= value < 2**63):
             raise ValueError(f"a device's `info.{field}` cannot be {value!r}")
     if info.kind not in ("cpu", "gpu", "accelerator"):

@@ -29,6 +29,11 @@ def make_grid(
     else:
         group = _padded(local_size or signature.required_group or (), 1)
         _check_group(device, signature, items, group)
+    if (width := signature.required_sub_group) and width not in device.info.sub_group_sizes:
+        raise OutOfResourcesError(
+            f"kernel {signature.name} requires sub-groups of {width}; "
+            f"the device has {device.info.sub_group_sizes}"
+        )
     needed, limit = signature.local_bytes + local_bytes, device.info.local_memory_bytes
     if needed > limit:
         raise OutOfResourcesError(

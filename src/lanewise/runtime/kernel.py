@@ -55,6 +55,8 @@ class Kernel:
         self._variants: Variants | None = None  # Of the device that was last planned for.
         self.value_edits = self.memory_edits = 0
         """They count changes to arguments that are values, and to those that are memory."""
+        self.last_moving_launch: tuple[object, Plan, tuple[object, ...]] = None, _NO_PLAN, ()
+        """Like `last_launch`, where memory may have to move: with the block and what it uses."""
         self.last_launch: tuple[object, Plan, int, bytes] = None, _NO_PLAN, 0, b""
         """All but the values that a launch depended on; its plan, `value_edits` and block."""
         program.anticipate(name)
@@ -167,6 +169,8 @@ class Kernel:
                 continue
             if not memory.is_private and self.context.largest_shared:
                 continue  # A pointer that the kernel loads might lead into it.
+            if memory.offset % 16 and not self.context.unified:
+                continue
             space, start, end = ranges[index]
             if not any(
                 other != index and space is other_space and start < other_end and other_start < end
@@ -183,7 +187,7 @@ class Kernel:
         """The block with the addresses of `place`; and each storage, with whether it may change."""
         block, uses = bytearray().join(self.pieces), []
         for index, memory in self._memory.items():
-            if memory:
+            if memory and not memory.address:
                 parameter = self.signature.parameters[index]
                 address = memory.storage.address(place) + memory.offset
                 _WORD.pack_into(block, parameter.offset, address)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from sys import is_finalizing
+from typing import Self
 
 from lanewise.devices import host_memory
 from lanewise.devices.interface import ALIGNMENT, DeviceError, OutOfMemoryError
 from lanewise.runtime import scheduling
 from lanewise.runtime.context import Context, busy
 from lanewise.runtime.scheduling import lock
-from lanewise.runtime.storage import Storage
+from lanewise.runtime.storage import Place, SharedStorage, Storage, place_of
 
 
 class Memory:
@@ -30,18 +31,22 @@ class Memory:
         """Within the storage."""
         self.size = size
         self.parent = parent
-        self.address = storage.addresses[None] + offset if context.unified else 0
-        """Where it is for the host and all devices, in a unified context."""
+        is_fixed = context.unified or isinstance(storage, SharedStorage)
+        self.address = storage.addresses[None] + offset if is_fixed else 0
+        """Where it is for the host and all devices, if it is shared or the context is unified."""
 
     @classmethod
     def allocate(
         cls, context: Context, size: int, copy_from: int = 0, alignment: int = ALIGNMENT
-    ) -> "Memory":
+    ) -> Self:
         """New memory, filled from the host address `copy_from` if that is given."""
         if size > context.max_allocation_bytes:
             raise OutOfMemoryError(f"{size} bytes are more than any device can allocate at once")
         storage = Storage(size, 0, max(alignment, ALIGNMENT))
-        if context.unified or copy_from:
+        if copy_from and len(context.devices) == 1 and (place := place_of(context.devices[0])):
+            storage.send(place, copy_from, 0, size)
+            storage.valid.append(place)
+        elif context.unified or copy_from:
             host = storage.address(None)
             storage.valid.append(None)
             if copy_from:
@@ -53,17 +58,35 @@ class Memory:
     @classmethod
     def wrap(cls, context: Context, host_pointer: int, size: int) -> "Memory":
         """The host's own memory, which devices use in place if they can."""
+        if context.sharer and (shared := context.find_shared(host_pointer)):
+            return shared.part(host_pointer - shared.address, size)
         return cls(context, Storage(size, host_pointer), 0, size, None)
 
     @classmethod
-    def shared(cls, context: Context, size: int, alignment: int = ALIGNMENT) -> "Memory":
+    def shared(cls, context: Context, size: int, alignment: int = ALIGNMENT) -> Self:
         """Memory whose `address` means the same everywhere. See also `Context.find_shared`."""
-        if not context.unified:
+        if context.unified:
+            memory = cls.allocate(context, size, 0, alignment)
+        elif context.sharer:
+            memory = cls(context, SharedStorage(context.sharer, size, alignment), 0, size, None)
+        else:
             raise DeviceError("a device of this context cannot share addresses with the host")
-        memory = cls.allocate(context, size, 0, alignment)
-        memory.is_shared, memory.is_private = True, False
-        context.add_shared(memory)
+        memory._publish()
         return memory
+
+    @classmethod
+    def pinned(cls, context: Context, size: int, alignment: int, place: Place) -> Self:
+        """Like shared memory, but its `address` means something only in one place."""
+        storage = Storage(size, 0, max(alignment, ALIGNMENT))
+        address = storage.address(place)
+        memory = cls(context, storage, 0, size, None)
+        memory.address = address
+        memory._publish()
+        return memory
+
+    def _publish(self) -> None:
+        self.is_shared, self.is_private = True, False
+        self.context.add_shared(self)
 
     def part(self, offset: int, size: int) -> "Memory":
         """A sub-range, which keeps this memory alive."""

@@ -33,7 +33,9 @@ class Program:
 
     def anticipate(self, name: str) -> None:
         """Begin compiling the variant that a kernel's first launch is likely to need."""
-        self.variants(self.context.devices[0], name).anticipate()
+        device = self.context.devices[0]
+        if self.code.kernels[name].required_sub_group in (0, *device.info.sub_group_sizes):
+            self.variants(device, name).anticipate()
 
     def variants(self, device: Device, name: str) -> Variants:
         if (device, name) not in self._variants:

@@ -1,5 +1,7 @@
 """One allocation's bytes, in each place that has a copy of them."""
 
+import gc
+
 from lanewise.devices import host_memory
 from lanewise.devices.interface import (
     ALIGNMENT,
@@ -44,22 +46,35 @@ class Storage:
     def bring_to(self, place: Place, writes: bool) -> None:
         """Make the copy at `place` valid, and with `writes` the only valid one."""
         if self.valid and place not in self.valid:
-            # Commands on other parts of it may be in flight, with no event to order them.
-            while self._uses:
-                stream, completion = self._uses.popitem()
-                stream.wait(completion)
-            host = self.address(None)
-            if None not in self.valid and (source := self.valid[0]):
-                stream = source.open_stream(False)
-                stream.settle(stream.read(host, self.addresses[source], self.size))
-                self.valid.append(None)
-            if place:
-                stream = place.open_stream(False)
-                stream.settle(stream.write(self.address(place), host, self.size))
+            # A finaliser would block a thread that we wait for, since it needs the lock.
+            collects = gc.isenabled()
+            gc.disable()
+            try:
+                self._move(place)
+            finally:
+                if collects:
+                    gc.enable()
         if writes:
             self.valid = [place]
         elif place not in self.valid:
             self.valid.append(place)
+
+    def _move(self, place: Place) -> None:
+        # Commands on other parts of it may be in flight, with no event to order them.
+        while self._uses:
+            stream, completion = self._uses.popitem()
+            stream.wait(completion)
+        host = self.address(None)
+        if None not in self.valid and (source := self.valid[0]):
+            stream = source.open_stream(False)
+            stream.settle(stream.read(host, self.addresses[source], self.size))
+            self.valid.append(None)
+        if place:
+            self.send(place, host, 0, self.size)
+
+    def send(self, device: Device, host: int, offset: int, size: int) -> None:
+        stream = device.open_stream(False)
+        stream.settle(stream.write(self.address(device) + offset, host, size))
 
     def publish(self, offset: int, size: int) -> None:
         """The host has written a range of its copy. A device may have written elsewhere since."""
@@ -67,8 +82,7 @@ class Storage:
             self.valid = [None]
         for place in self.valid:
             if place:
-                stream, host = place.open_stream(False), self.addresses[None] + offset
-                stream.settle(stream.write(self.addresses[place] + offset, host, size))
+                self.send(place, self.addresses[None] + offset, offset, size)
 
     def note_use(self, stream: Stream, completion: Completion) -> None:
         if completion:
@@ -81,3 +95,21 @@ class Storage:
                 place.free(address, self.size)
             elif not self._borrowed:
                 host_memory.free(address)
+
+
+class SharedStorage(Storage):
+    """One copy at one address, which `owner` keeps wherever it is needed."""
+
+    def __init__(self, owner: Device, size: int, alignment: int) -> None:
+        self._owner, self._length = owner, size + max(alignment - ALIGNMENT, 0)
+        self._start = owner.allocate_shared(self._length)
+        super().__init__(size, host_memory.round_up(self._start, alignment))
+
+    def address(self, place: Place) -> int:
+        return self.addresses[None]
+
+    def bring_to(self, place: Place, writes: bool) -> None:
+        return
+
+    def free(self) -> None:
+        self._owner.free_shared(self._start, self._length)

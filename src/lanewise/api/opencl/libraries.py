@@ -11,10 +11,12 @@ from lanewise.shim import generate
 _ANSWERED_IN_C = (
     "clGetPlatformIDs",
     "clGetPlatformInfo",
+    "clGetDeviceIDs",
     "clGetExtensionFunctionAddress",
     "clGetExtensionFunctionAddressForPlatform",
     "clSetKernelArg",
     "clSetKernelArgSVMPointer",
+    "clSetKernelArgMemPointerINTEL",
     "clReleaseKernel",
     "clReleaseMemObject",
     "clReleaseSampler",
@@ -33,14 +35,17 @@ __attribute__((constructor)) static void find_dispatch(void) {
 
 def driver_source() -> str:
     texts = "".join(f"{{{key}, {generate.c_string(v)}}}, " for key, v in PLATFORM_TEXTS.items())
-    functions = "".join(f'{{"{key}", python_{v}}}, ' for key, v in EXTENSION_FUNCTIONS.items())
+    functions = "".join(
+        f'{{"{key}", {"c" if entry in _ANSWERED_IN_C else "python"}_{entry}}}, '
+        for key, entry in EXTENSION_FUNCTIONS.items()
+    )
     own_code = f"""
+#include "api/opencl/arguments.c"
 static const struct platform_text {{ uint32_t name; const char *text; }}
     platform_texts[] = {{{texts}{{0}}}};
 static const struct extension_function {{ const char *name; void *function; }}
     extension_functions[] = {{{functions}{{0}}}};
 #include "api/opencl/platform.c"
-#include "api/opencl/arguments.c"
 """
     return generate.source(LIBRARY, own_code, _ANSWERED_IN_C)
 

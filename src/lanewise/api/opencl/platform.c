@@ -65,6 +65,25 @@ static int32_t c_clGetPlatformInfo(struct handle *platform, uint32_t name, size_
                                     (uint64_t)size_out);
 }
 
+/* ocl-icd puts the platform with the most GPUs first. To be installed must not change which one a
+ * program gets by default, so we own up to none when the loader asks for itself: that is, from
+ * anywhere but its own clGetDeviceIDs. */
+static int32_t c_clGetDeviceIDs(struct handle *platform, uint64_t type, uint32_t room,
+                                struct handle **devices, uint32_t *count) {
+    enum { CL_DEVICE_TYPE_GPU = 4, CL_DEVICE_NOT_FOUND = -1 };
+    void *from = __builtin_return_address(0), *loader;
+    Dl_info caller;
+    if (type == CL_DEVICE_TYPE_GPU && !devices && count && (loader = loader_at(from))) {
+        dlclose(loader);
+        if (dladdr(from, &caller) && !caller.dli_sname) {
+            *count = 0;
+            return CL_DEVICE_NOT_FOUND;
+        }
+    }
+    return python_clGetDeviceIDs((uint64_t)platform, type, room, (uint64_t)devices,
+                                 (uint64_t)count);
+}
+
 static void *c_clGetExtensionFunctionAddress(const char *name) {
     if (!name) return NULL;
     if (strcmp(name, "clIcdGetPlatformIDsKHR") == 0) return list_platforms_once;

@@ -17,7 +17,7 @@ _FINE_GRAINED = cl.MEM_SVM_FINE_GRAIN_BUFFER | cl.MEM_SVM_ATOMICS
 
 
 def check_svm(context: Context) -> None:
-    if not context.core.unified:
+    if not (context.core.unified or context.core.sharer):
         raise CLError(cl.INVALID_OPERATION, "a device of the context does not support SVM")
 
 
@@ -27,7 +27,7 @@ def _find_queue(handle: int) -> Queue:
     return queue
 
 
-def _check_range(context: Context, address: int, size: int) -> None:
+def check_range(context: Context, address: int, size: int) -> None:
     """The host's own memory has no known end, so only an allocation's can be checked."""
     check_pointer(address)
     memory = context.core.find_shared(address)
@@ -47,6 +47,8 @@ def clSVMAlloc(handle: int, flags: int, size: int, alignment: int) -> int:
     context = CONTEXTS[handle]
     check_svm(context)
     rules.check_memory(flags, rules.KERNEL_ACCESS | _FINE_GRAINED)
+    if flags & _FINE_GRAINED and not context.core.unified:
+        raise CLError(cl.INVALID_VALUE, "a device of the context has only coarse-grained SVM")
     if flags & _FINE_GRAINED == cl.MEM_SVM_ATOMICS:
         raise CLError(cl.INVALID_VALUE, "CL_MEM_SVM_ATOMICS needs CL_MEM_SVM_FINE_GRAIN_BUFFER")
     if not 0 < size <= context.max_allocation:
@@ -99,8 +101,8 @@ def clEnqueueSVMMemcpy(
     event_out: int,
 ) -> None:
     queue = _find_queue(handle)
-    _check_range(queue.context, target, size)
-    _check_range(queue.context, source, size)
+    check_range(queue.context, target, size)
+    check_range(queue.context, source, size)
     if abs(target - source) < size:
         raise CLError(cl.MEM_COPY_OVERLAP, "the source and the destination overlap")
     event = queue.core.copy(None, target, None, source, size, read_waits(queue, count, events))
@@ -118,7 +120,7 @@ def clEnqueueSVMMemFill(
     event_out: int,
 ) -> None:
     queue = _find_queue(handle)
-    _check_range(queue.context, address, size)
+    check_range(queue.context, address, size)
     pattern = read_pattern(pattern_address, pattern_size, address, size)
     event = queue.core.fill(None, address, pattern, size, read_waits(queue, count, events))
     conclude(queue, event, cl.COMMAND_SVM_MEMFILL, event_out)
@@ -138,7 +140,7 @@ def clEnqueueSVMMap(
     event_out: int,
 ) -> None:
     queue = _find_queue(handle)
-    _check_range(queue.context, address, size)
+    check_range(queue.context, address, size)
     if not size:
         raise CLError(cl.INVALID_VALUE, "a mapped region cannot be empty")
     rules.check_map(flags)
@@ -170,7 +172,7 @@ def clEnqueueSVMMigrateMem(
     for address, size in zip(pointers.read_words(list_address, length), sizes, strict=True):
         if size and not queue.context.core.find_shared(address):
             raise CLError(cl.INVALID_VALUE, f"{address:#x} is not in an SVM allocation")
-        _check_range(queue.context, address, size)
+        check_range(queue.context, address, size)
     rules.check_migration(flags)
     to_host = bool(flags & cl.MIGRATE_MEM_OBJECT_HOST)
     event = queue.core.migrate((), to_host, read_waits(queue, count, events))

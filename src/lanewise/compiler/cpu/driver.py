@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from lanewise.compiler.cpu import kernel as inputs
 from lanewise.compiler.cpu.launch import BODY, Launch
 from lanewise.compiler.cpu.plan import Choice, Plan
-from lanewise.compiler.cpu.versions import Version, evaluate
+from lanewise.compiler.cpu.versions import Version
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.passes.barriers import NEXT
 from lanewise.compiler.passes.gang import Gang
+from lanewise.compiler.passes.versions import evaluate
 from lanewise.compiler.passes.widen import SELDOM
 from lanewise.compiler.passes.writer import Writer, vector_constant, vector_of
 
@@ -130,7 +131,7 @@ class Driver:
             if choice.limit:
                 function, count = choice.limit.counter(choice.region.function)
                 names = self._names(place, gang, olds)
-                end = self._least(end, evaluate(self.kernel, function, count, out, names))
+                end = self._least(end, evaluate(self.kernel.memory, function, count, out, names))
             with self._loop("0", end, gang.reach(gang.along)) as place[gang.along]:
                 self._gang(choice, gang, place, end, olds)
 

@@ -2,7 +2,6 @@
 
 from lanewise.compiler import primitives
 from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
-from lanewise.compiler.cpu.prepare import ARGUMENTS, KERNEL, id_limit, pointer_name, primitive_range
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
 from lanewise.compiler.ir.edit import substitute
@@ -14,6 +13,7 @@ from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.ranges import Range
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.waits import find_wait
+from lanewise.compiler.prepare import ARGUMENTS, KERNEL, id_limit, pointer_name, primitive_range
 from lanewise.compiler.program import Kind, Signature
 
 # Inputs that differ between work-items. The driver gives their values for a gang's first.
@@ -43,11 +43,12 @@ class Kernel:
         reader = Reader(module)
         self.function = reader.function(KERNEL)
         self.signature, self.facts = signature, facts
+        self.sub_group_size = signature.required_sub_group or SUB_GROUP_SIZE
         self.inputs = {value.detail: value for value in (*GLOBAL_IDS, SCRATCH)}
         self.inputs |= {v.detail: v for v in reader.values.values() if v.op == "input"}
         self.memory = Memory(facts.span_bits, facts.hot, machine)
         self.local_offsets: dict[Value, int] = {}
-        self.local_bytes = 0
+        self.local_bytes, self.local_alignment = 0, 1
         self._place_local_variables(reader, local_variables)
         self._describe_memory()
         values = list(self.function.values())
@@ -60,7 +61,7 @@ class Kernel:
         self.waiting_line = find_wait(canonical_flow(self.function))
         # Sub-groups follow linear ids, so unless rows hold whole ones the group is one long row.
         local = facts.local_size
-        whole_rows = local and (local[0] % SUB_GROUP_SIZE == 0 or local[1] * local[2] == 1)
+        whole_rows = local and (local[0] % self.sub_group_size == 0 or local[1] * local[2] == 1)
         self.is_flat = self.has_sub_groups and not whole_rows
         used = {arg for value in values for arg in value.args}
         self.cooperates = (
@@ -103,7 +104,7 @@ class Kernel:
         found = {
             value: span
             for name, value in self.inputs.items()
-            if (span := primitive_range(name[1:], self.facts))
+            if (span := primitive_range(name[1:], self.facts, self.sub_group_size))
         }
         for dimension in range(3):
             extent, limit = self.extent(dimension), id_limit(self.facts, dimension)
@@ -111,7 +112,8 @@ class Kernel:
             idle = lanes - 1 if has_lanes and (not extent or extent % lanes or self.is_tiled) else 0
             longest = limit if self.is_tiled else extent or MAX_GROUP_ITEMS
             found[POSITIONS[dimension]] = 0, longest - 1 + idle
-            found[GLOBAL_IDS[dimension]] = 0, limit - 1 + idle
+            if span := primitive_range(f"global_id_{dimension}", self.facts):
+                found[GLOBAL_IDS[dimension]] = 0, span[1] + idle
         return found | {RANK: (0, lanes - 1), PHASE: (0, lanes - 1)}
 
     def _place_local_variables(self, reader: Reader, symbols: list[str]) -> None:
@@ -122,6 +124,7 @@ class Kernel:
                 replacements[variable] = place = self.input("ptr", f"%local{len(replacements)}")
                 self.local_offsets[place] = align_up(self.local_bytes + MARGIN, max(alignment, 64))
                 self.local_bytes = self.local_offsets[place] + size
+                self.local_alignment = max(self.local_alignment, alignment)
         substitute(self.function, replacements)
 
     def _describe_memory(self) -> None:

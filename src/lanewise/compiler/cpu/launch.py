@@ -3,12 +3,12 @@
 from lanewise.compiler.cpu import kernel as inputs
 from lanewise.compiler.cpu.code import ENTRY, LAUNCH_HEADER
 from lanewise.compiler.cpu.lowering import Lowering
-from lanewise.compiler.cpu.prepare import ARGUMENTS, pointer_name
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.passes.accesses import MARGIN
 from lanewise.compiler.passes.wide_access import SPARE, SPARE_BYTES
 from lanewise.compiler.passes.writer import Writer
+from lanewise.compiler.prepare import ARGUMENTS, pointer_name
 from lanewise.compiler.program import Kind
 
 BODY = "lw.groups"
@@ -29,9 +29,13 @@ class Launch:
         frame = lowering.frames.item_bytes
         self.group_frame = frame if self.kernel.has_barriers else 0
         self.has_scratch = inputs.SCRATCH in used
-        self.local_start = MARGIN + (0 if self.group_frame else align_up(frame * gang_items, _LINE))
-        self.dynamic_start = self.local_start + align_up(self.kernel.local_bytes + MARGIN, _LINE)
+        frame_slack = _slack(lowering.frames.alignment)
+        gang_frames = 0 if self.group_frame else align_up(frame * gang_items, _LINE)
+        local_bytes = self.kernel.local_bytes + _slack(self.kernel.local_alignment)
+        self.local_start = MARGIN + gang_frames + frame_slack
+        self.dynamic_start = self.local_start + align_up(local_bytes + MARGIN, _LINE)
         self.fixed_bytes = self.dynamic_start + self.has_scratch * _SCRATCH_SLACK + 2 * MARGIN
+        self.fixed_bytes += frame_slack
         self.item_bytes = self.group_frame + self.has_scratch * 8
         self.passed: dict[str, str] = {}  # The typed parameters of BODY, and their arguments.
 
@@ -51,10 +55,10 @@ class Launch:
                     self._pass(root, out.value(f"getelementptr i8, ptr {dynamic}, i64 {offset}"))
                 else:
                     self._pass(root, _argument(out, "ptr", parameter.offset))
+        declared = out.value(f"getelementptr i8, ptr %arena, i64 {self.local_start}")
+        declared = _aligned(out, declared, kernel.local_alignment)
         for root, start in kernel.local_offsets.items():
-            self._pass(
-                root, out.value(f"getelementptr i8, ptr %arena, i64 {self.local_start + start}")
-            )
+            self._pass(root, out.value(f"getelementptr i8, ptr {declared}, i64 {start}"))
         end = out.value(f"getelementptr i8, ptr {dynamic}, i64 {_word(out, _DYNAMIC_LOCAL)}")
         self._pass(inputs.SCRATCH, end)
         slots = self._slots(out)
@@ -65,7 +69,7 @@ class Launch:
             )
         before = end if self.group_frame else "%arena"
         frames = out.value(f"getelementptr i8, ptr {before}, i64 {MARGIN}")
-        self._pass(inputs.FRAMES, frames)
+        self._pass(inputs.FRAMES, _aligned(out, frames, self.lowering.frames.alignment))
         if not {"local_start", "private_start"}.isdisjoint(kernel.primitives):
             self._pass_areas(out, frames, end, slots)
         operands = (f"{name.partition(' ')[0]} {value}" for name, value in self.passed.items())
@@ -129,6 +133,19 @@ def round_up(out: Writer, number: str, power_of_two: int) -> str:
     return out.value(
         f"and i64 {out.value(f'add i64 {number}, {power_of_two - 1}')}, -{power_of_two}"
     )
+
+
+def _slack(alignment: int) -> int:
+    """How far an area may have to move up. Each starts on a line."""
+    return max(alignment - _LINE, 0)
+
+
+def _aligned(out: Writer, pointer: str, alignment: int) -> str:
+    if not _slack(alignment):
+        return pointer
+    address = out.value(f"ptrtoint ptr {pointer} to i64")
+    gap = out.value(f"sub i64 {round_up(out, address, alignment)}, {address}")
+    return out.value(f"getelementptr i8, ptr {pointer}, i64 {gap}")
 
 
 def _load(out: Writer, type_: str, offset: int) -> str:

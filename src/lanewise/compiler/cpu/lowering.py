@@ -2,14 +2,19 @@
 
 from lanewise.compiler import primitives
 from lanewise.compiler.cpu import kernel as inputs
-from lanewise.compiler.cpu.code import MAX_LANES, SUB_GROUP_SIZE
+from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, MAX_LANES
 from lanewise.compiler.cpu.kernel import GLOBAL_IDS, POSITIONS, Kernel, input_shapes
-from lanewise.compiler.cpu.prepare import ARGUMENTS
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Builder, Function, Value, integer, named_input
 from lanewise.compiler.ir.edit import clone, remove_dead, substitute
 from lanewise.compiler.passes.accesses import split_address
-from lanewise.compiler.passes.barriers import Cutter, Region, isolate_barriers
+from lanewise.compiler.passes.barriers import (
+    MOST_COPIES,
+    Cutter,
+    Region,
+    isolate_barriers,
+    limit_copies,
+)
 from lanewise.compiler.passes.copies import expand_copies
 from lanewise.compiler.passes.frames import Frames, place_variables
 from lanewise.compiler.passes.gang import Gang, Shape
@@ -18,9 +23,10 @@ from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.rows import unroll_row_walks
 from lanewise.compiler.passes.scalarise import scalarise
 from lanewise.compiler.passes.shapes import Shapes
+from lanewise.compiler.prepare import ARGUMENTS
 
 _ACTIONS = (primitives.BARRIER, *primitives.CROSS_LANE)
-_SMALL_FRAME = 1 << 18  # The frames of a whole group then stay under 2 GiB.
+_SMALL_FRAMES = 1 << 30  # In all; well under what a 32-bit index can reach.
 
 
 class Lowering:
@@ -39,7 +45,7 @@ class Lowering:
         self.regions = [Region(function, 1.0, [0], [])]
         if kernel.has_barriers:
             self.regions = self._cut(function)
-        if self.frames.item_bytes > _SMALL_FRAME:
+        if self.frames.item_bytes * self._most_frames() > _SMALL_FRAMES:
             kernel.memory.unbounded.add(inputs.FRAMES)
         for number, region in enumerate(self.regions):
             self._bind_frames(region.function)
@@ -48,6 +54,13 @@ class Lowering:
                 shapes = Shapes(flow, gang, input_shapes(gang), Ranges(kernel.ranges(lanes), flow))
                 unroll_row_walks(region.function, shapes, kernel.memory)
             dump.after(f"region{number}", region.function)
+
+    def _most_frames(self) -> int:
+        """Rows are padded to whole gangs, so a group of one column has the most."""
+        if not self.kernel.has_barriers:
+            return MAX_GROUP_ITEMS
+        x, y, z = self.kernel.facts.local_size or (1, MAX_GROUP_ITEMS, 1)
+        return -(-x // self.lanes) * self.lanes * y * z
 
     def _bind_inputs(self, function: Function) -> None:
         """Replace primitives, and loads of arguments, by inputs."""
@@ -83,7 +96,7 @@ class Lowering:
                 ids[f"global_id_{d}"] = out.binary("add", origin, ids[f"local_id_{d}"])
         if kernel.has_sub_groups:
             leader = out.binary("sub", self._slot(out), inputs.RANK)
-            number = out.binary("udiv", leader, SUB_GROUP_SIZE)
+            number = out.binary("udiv", leader, kernel.sub_group_size)
             ids["sub_group_id"] = out.cast("trunc", number, "i32")
             ids["sub_group_lane"] = out.cast("trunc", inputs.RANK, "i32")
         return ids
@@ -104,7 +117,13 @@ class Lowering:
         return out.binary("add", out.binary("mul", row, pitch), x)
 
     def _cut(self, function: Function) -> list[Region]:
+        if sum(value.detail == primitives.BARRIER for value in function.values()) >= MOST_COPIES:
+            limit_copies(self._group_shapes(function).divergence)
         cuts = isolate_barriers(function)
+        group = self._group_shapes(function)
+        return Cutter(cuts, group, self.frames, self.kernel.memory, inputs.RANK).regions()
+
+    def _group_shapes(self, function: Function) -> Shapes:
         flow = canonical_flow(function)
         along_x, across_rows = Shape((1, None, 0)), Shape((0, None, 0))
         shapes = dict.fromkeys((*POSITIONS, *GLOBAL_IDS, self.frames.block), across_rows)
@@ -112,8 +131,7 @@ class Lowering:
             (POSITIONS[0], GLOBAL_IDS[0], inputs.RANK, self.frames.lane), along_x
         )
         ranges = Ranges(self.kernel.ranges(self.lanes), flow)
-        group = Shapes(flow, Gang(MAX_LANES, 2), shapes, ranges)
-        return Cutter(cuts, group, self.frames, self.kernel.memory, inputs.RANK).regions()
+        return Shapes(flow, Gang(MAX_LANES, 2), shapes, ranges)
 
     def _bind_frames(self, function: Function) -> None:
         """Frames that need not outlive a gang are used again by the next."""

@@ -40,15 +40,10 @@ def widen(
     function: Function, shapes: Shapes, memory: Memory, out: Writer, inputs: dict[Value, str]
 ) -> Forms:
     """Continue `out` with the gang's code. `inputs` spells those that differ from their names."""
-    widener = _Widener(function, shapes, memory, out)
-    for value, name in inputs.items():
-        is_vector = shapes.of(value).strides[0] is None
-        (widener.forms.vectors if is_vector else widener.forms.scalars)[value, ORIGIN] = name
-    widener.run()
-    return widener.forms
+    return Widener(function, shapes, memory, out).run(inputs)
 
 
-class _Widener:
+class Widener:
     def __init__(self, function: Function, shapes: Shapes, memory: Memory, out: Writer) -> None:
         self.function, self.shapes, self.memory, self.out = function, shapes, memory, out
         self.forms = Forms(out, shapes)
@@ -60,7 +55,10 @@ class _Widener:
         machine = memory.machine
         self.flags = None if machine.has_masks else LaneFlags(self.forms, machine.vector_bits)
 
-    def run(self) -> None:
+    def run(self, inputs: dict[Value, str]) -> Forms:
+        for value, name in inputs.items():
+            is_vector = self.shapes.of(value).strides[0] is None
+            (self.forms.vectors if is_vector else self.forms.scalars)[value, ORIGIN] = name
         out, after = self.out, self.out.fresh()
         out.do(f"br label {self.labels[self.function.blocks[0]]}")
         for block in self.function.blocks:
@@ -74,6 +72,7 @@ class _Widener:
             out.do(f"br label {after}" if end.op == "ret" else text + hint)
         out.start(after)
         self.complete_phis()
+        return self.forms
 
     def block(self, block: Block) -> None:
         forms, out = self.forms, self.out

@@ -1,0 +1,1 @@
+"""Code generation for GPUs. Only `nvptx` knows a vendor."""

@@ -1,0 +1,58 @@
+"""What the GPU compiler hands to a device, and what its kernels expect at launch.
+
+A kernel has one parameter: the HEADER, then the argument block. Threads of a block are numbered
+along x, and by rows along y, where the rows of all slices follow one another.
+"""
+
+import struct
+from typing import NamedTuple
+
+from lanewise.compiler.facts import Size
+
+ENTRY = "lanewise_kernel"
+VARIABLES = "lanewise_variables"  # A table of the addresses of a program's variables.
+
+MAX_GROUP_ITEMS = 1024
+MAX_BLOCKS = (2**31 - 1, 65535, 65535)  # In one launch. A larger grid takes several.
+SCRATCH_SLACK = 256
+
+VECTORS = ("global_size", "global_offset", "enqueued_local_size", "num_groups", "local_size")
+FIELDS = (
+    *(f"{name}_{dimension}" for name in (*VECTORS, "first_block") for dimension in range(3)),
+    *("work_dim", "variables", "scratch_offset", "print_buffer"),
+)
+HEADER = struct.Struct(f"<{len(FIELDS)}Q")
+
+
+class Tiling(NamedTuple):
+    """How work-items are shared among threads. By default, each is a thread."""
+
+    wide: int = 1  # A thread's work-items along x.
+    tall: int = 1  # And along y.
+    interleaved: bool = False  # Those along x lie a row of threads apart, and not side by side.
+    threads: Size | None = None  # Of a block, if blocks need not be the program's groups.
+    speculates: bool = True  # Gangs away from the edges get a version of their own.
+
+    @property
+    def items(self) -> int:
+        return self.wide * self.tall
+
+    def describe(self) -> str:
+        marks = "i" * self.interleaved + "m" * (not self.speculates) + "t" * bool(self.threads)
+        return f"{self.wide}x{self.tall}{marks}"
+
+    def reach(self) -> Size | None:
+        """The work-items of a block, if they are not those of a group."""
+        if not self.threads:
+            return None
+        return self.threads[0] * self.wide, self.threads[1] * self.tall, self.threads[2]
+
+
+class GpuCode(NamedTuple):
+    """Shared memory holds declared local variables, dynamic local memory, then any scratch."""
+
+    assembly: str
+    tiling: tuple[int, int, bool, Size | None, bool]  # A Tiling, in a form that marshal takes.
+    local_bytes: int
+    has_scratch: bool
+    block_size: int

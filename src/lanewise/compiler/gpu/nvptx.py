@@ -1,0 +1,137 @@
+"""NVIDIA's instruction set, PTX."""
+
+import re
+
+from lanewise.compiler.frontends import text
+from lanewise.compiler.gpu.target import ALL_AGREE, GpuTarget
+from lanewise.compiler.library.definition import PREFIX
+from lanewise.compiler.program import CompileError, Program
+
+ARCHITECTURES = (75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121)
+
+_VERSIONS = {100: 86, 103: 88, 110: 90, 120: 87, 121: 88}  # Of PTX.
+_OLDEST_VERSION = 81  # The first with room for the header beside 4 KB of arguments.
+
+_SUPPORT = f"""
+define internal void @__lw_barrier() alwaysinline convergent {{
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  ret void
+}}
+define internal i1 {ALL_AGREE}(i1 %vote) alwaysinline convergent {{
+  %all = call i1 @llvm.nvvm.barrier.cta.red.and.aligned.all(i32 0, i1 %vote)
+  ret i1 %all
+}}
+define internal void @__lw_sub_group_barrier() alwaysinline convergent {{
+  call void @llvm.nvvm.bar.warp.sync(i32 -1)
+  ret void
+}}
+define internal i64 @__lw_ballot(i32 %predicate) alwaysinline convergent {{
+  %active = call i32 @llvm.nvvm.activemask()
+  %vote = icmp ne i32 %predicate, 0
+  %votes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %active, i1 %vote)
+  %result = zext i32 %votes to i64
+  ret i64 %result
+}}
+define internal i32 @__lw_shuffle_32(i32 %x, i32 %lane) alwaysinline convergent {{
+  %active = call i32 @llvm.nvvm.activemask()
+  %result = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %active, i32 %x, i32 %lane, i32 31)
+  ret i32 %result
+}}
+define internal i64 @__lw_shuffle_64(i64 %x, i32 %lane) alwaysinline convergent {{
+  %halves = bitcast i64 %x to <2 x i32>
+  %low = extractelement <2 x i32> %halves, i32 0
+  %high = extractelement <2 x i32> %halves, i32 1
+  %new.low = call i32 @__lw_shuffle_32(i32 %low, i32 %lane)
+  %new.high = call i32 @__lw_shuffle_32(i32 %high, i32 %lane)
+  %half = insertelement <2 x i32> poison, i32 %new.low, i32 0
+  %both = insertelement <2 x i32> %half, i32 %new.high, i32 1
+  %result = bitcast <2 x i32> %both to i64
+  ret i64 %result
+}}
+"""
+
+
+def _estimate(name: str, before: float = 1.0, after: float = 1.0) -> str:
+    """The body of `after * name(before * x)`, by the special function unit."""
+    return (
+        f"%in = fmul float %x, {_literal(before)}\n"
+        f"  %out = call float @llvm.nvvm.{name}(float %in)\n"
+        f"  %result = fmul float %out, {_literal(after)}\n  ret float %result"
+    )
+
+
+def _literal(number: float) -> str:
+    mantissa, _, exponent = number.hex().partition("p")
+    return repr(round(float.fromhex(mantissa) * 2**23) * 2.0 ** (int(exponent) - 23))
+
+
+_LOG2_E, _LOG2_10 = 1.4426950408889634, 3.321928094887362
+_EXP2, _LOG2 = "ex2.approx.ftz.f32", "lg2.approx.ftz.f"
+_ESTIMATES = {
+    "sin": _estimate("sin.approx.ftz.f"),
+    "cos": _estimate("cos.approx.ftz.f"),
+    "exp": _estimate(_EXP2, before=_LOG2_E),
+    "exp2": _estimate(_EXP2),
+    "exp10": _estimate(_EXP2, before=_LOG2_10),
+    "log": _estimate(_LOG2, after=1 / _LOG2_E),
+    "log2": _estimate(_LOG2),
+    "log10": _estimate(_LOG2, after=1 / _LOG2_10),
+    "sqrt": _estimate("sqrt.approx.ftz.f"),
+    "rsqrt": _estimate("rsqrt.approx.ftz.f"),
+    "recip": _estimate("rcp.approx.ftz.f"),
+}
+_RELAXED = ("sin", "cos", "exp", "exp2", "exp10", "log", "log2", "sqrt", "rsqrt")
+_ROOTS = {"sqrt": _estimate("sqrt.approx.f"), "rsqrt": _estimate("rsqrt.approx.f")}
+_SPACES = {"@__lw_is_local": "shared", "@__lw_is_private": "local"}
+_UNARY_FLOAT = re.compile(rf"{re.escape(PREFIX)}(\w+)\.float|@_Z\d+(\w+)f").fullmatch
+_LOOSE_DIVISION = re.compile(r"= fdiv float ([^,\n]+), ([^,\n]+)(.*), !fpmath !\d+")
+
+
+def _adapt(ir: str, program: Program) -> str:
+    """Division and roots are as loose as OpenCL allows, unless the program asked otherwise."""
+    bodies = {f"native_{name}": body for name, body in _ESTIMATES.items()}
+    bodies["rsqrt"] = _ROOTS["rsqrt"]
+    if "!fpmath" in program.ir:
+        bodies |= _ROOTS
+        ir = _LOOSE_DIVISION.sub(r"= call float @llvm.nvvm.div.full(float \1, float \2)\3", ir)
+    if program.relaxed:
+        bodies |= {p + name: _ESTIMATES[name] for name in _RELAXED for p in ("", "__relaxed_")}
+    own = text.functions(program.ir)
+    for symbol, (header, body) in text.functions(ir).items():
+        if space := _SPACES.get(symbol):
+            new = (
+                f"i32 {symbol}(ptr %p) alwaysinline {{\n"
+                f"  %inside = call i1 @llvm.nvvm.isspacep.{space}(ptr %p)\n"
+                "  %result = zext i1 %inside to i32\n  ret i32 %result"
+            )
+        elif (
+            (found := _UNARY_FLOAT(symbol))
+            and (name := found[1] or found[2]) in bodies
+            and symbol not in own
+        ):
+            new = f"float {symbol}(float %x) alwaysinline {{\n  {bodies[name]}"
+        else:
+            continue
+        ir = ir.replace(header + body, f"internal {new}")
+    return ir
+
+
+def target(architecture: int) -> GpuTarget:
+    """For a compute capability, such as 90 for 9.0."""
+    if architecture not in ARCHITECTURES:
+        known = ", ".join(f"sm_{number}" for number in ARCHITECTURES)
+        raise CompileError(f"error: sm_{architecture} is not one of {known}\n")
+    return GpuTarget(
+        triple="nvptx64-nvidia-cuda",
+        features=f"+ptx{_VERSIONS.get(architecture, _OLDEST_VERSION)}",
+        processor=f"sm_{architecture}",
+        sub_group_size=32,
+        convention="ptx_kernel",
+        thread_id="@llvm.nvvm.read.ptx.sreg.tid.{}",
+        block_id="@llvm.nvvm.read.ptx.sreg.ctaid.{}",
+        most_threads='"nvvm.maxntid"="{}"',
+        group_scope="block",
+        device_scope="device",
+        support=_SUPPORT,
+        adapt=_adapt,
+    )

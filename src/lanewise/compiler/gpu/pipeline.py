@@ -1,0 +1,168 @@
+"""From a program to a GPU's assembly for one of its kernels."""
+
+import marshal
+import os
+import re
+from collections.abc import Callable
+from contextlib import closing
+
+from lanewise import log, memory_files
+from lanewise.compiler import backend
+from lanewise.compiler.dump import Dump
+from lanewise.compiler.facts import Facts
+from lanewise.compiler.frontends import text
+from lanewise.compiler.gpu.code import ENTRY, VARIABLES, GpuCode, Tiling
+from lanewise.compiler.gpu.driver import LOOP_HINTS, Driver
+from lanewise.compiler.gpu.kernel import Kernel
+from lanewise.compiler.gpu.target import GpuTarget
+from lanewise.compiler.gpu.tilings import tilings
+from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module
+from lanewise.compiler.program import Program
+
+_UNROLL_WHOLE = 2500
+_UNROLL_COLD = 150
+# OpenCL 1.x asks for no ordering. Exchanges keep theirs, since locks are built from them.
+_COUNTING_ATOMIC = re.compile(r"atom(?:ic)?_(?:add|sub|inc|dec|min|max|and|or|xor)(?![a-z_])")
+_PRIMITIVE = re.compile(r"\ndeclare [^@\n]*@__lw_.*")
+
+
+def compile_kernel(program: Program, name: str, facts: Facts, target: GpuTarget) -> list[GpuCode]:
+    """Alternatives that give the same results. Only timing can tell which is fastest."""
+    dump = Dump(name + "-hot" * facts.hot)
+    kernel, rest = read_kernel(program, name, facts, target, dump)
+    plain, *others = tilings(kernel, target.sub_group_size)
+
+    def make(tiling: Tiling) -> GpuCode:
+        return generate(kernel, rest, tiling, program, target, dump)
+
+    if dump.folder:
+        return [make(tiling) for tiling in (plain, *others)]
+    children = [_in_child(make, tiling) for tiling in others]
+    try:
+        first = make(plain)
+    finally:
+        results = [collect() for collect in children]
+    return [first, *filter(None, results)]
+
+
+def read_kernel(
+    program: Program, name: str, facts: Facts, target: GpuTarget, dump: Dump
+) -> tuple[Kernel, str]:
+    """The kernel, and the rest of its module: constants and the functions that it calls."""
+    ir, local_variables = prepare(program, name, facts, True, sub_group_size=target.sub_group_size)
+    for symbol, (header, body) in text.functions(ir).items() if "atomicrmw" in ir else ():
+        if "atomicrmw" in body and _COUNTING_ATOMIC.search(symbol) and symbol not in _own(program):
+            ir = ir.replace(header + body, header + body.replace(" seq_cst", " monotonic"))
+    ir = target.adapt(ir, program)
+    dump.after("prepare", lambda: ir)
+    with closing(_module(ir, target)) as module:
+        module.run("always_inliner", "global_dead_code_eliminate")
+        module.simplify(KERNEL, 1 + facts.hot, _UNROLL_WHOLE if facts.hot else _UNROLL_COLD)
+        if facts.hot:
+            module.unroll_partly(KERNEL, any_trips=False)
+        module.run("global_dead_code_eliminate")
+        ir = module.text()
+    dump.after("simplify", lambda: ir)
+    variables = _variables(program)
+    kernel = Kernel(ir, program.kernels[name], facts, local_variables, variables)
+    return kernel, _PRIMITIVE.sub("", rest_of(ir))
+
+
+def generate(
+    kernel: Kernel, rest: str, tiling: Tiling, program: Program, target: GpuTarget, dump: Dump
+) -> GpuCode:
+    with closing(_optimised(kernel, rest, tiling, program, target, dump)) as module:
+        assembly = module.assembly()
+    dump.after("generate", lambda: assembly, "s")
+    block_size = kernel.signature.block_size
+    return GpuCode(assembly, (*tiling,), kernel.local_bytes, kernel.has_scratch, block_size)
+
+
+def export(program: Program, facts: dict[str, Facts], target: GpuTarget, as_ir: bool) -> str:
+    """One module in which each kernel has its own name, and a thread for each work-item."""
+    with closing(
+        _module(_variables_ir(program) if program.variable_bytes else "", target)
+    ) as whole:
+        for name, its_facts in facts.items():
+            kernel, rest = read_kernel(program, name, its_facts, target, dump := Dump(name))
+            with closing(_optimised(kernel, rest, Tiling(), program, target, dump)) as module:
+                symbol = re.sub(r"\W", lambda found: f"${ord(found[0]):x}", name, flags=re.ASCII)
+                whole.link(module.text().replace(f"@{ENTRY}(", f"@{symbol}("))
+        return whole.text() if as_ir else whole.assembly()
+
+
+def _optimised(
+    kernel: Kernel, rest: str, tiling: Tiling, program: Program, target: GpuTarget, dump: Dump
+) -> backend.Module:
+    flush = ' "denormal-fp-math-f32"="preserve-sign,preserve-sign"' * program.flush_denormals
+    ir = Driver(kernel, tiling, target).write(f'nounwind "no-builtins"{flush}')
+    dump.after("driver", lambda: ir)
+    module = _module(rest + ir + target.support + LOOP_HINTS, target)
+    module.run("always_inliner", "global_dead_code_eliminate")
+    if kernel.facts.hot:
+        module.simplify(ENTRY, 1)
+        if tiling.items == 1:
+            module.unroll_partly(ENTRY, any_trips=True)
+    module.run("global_dead_code_eliminate")
+    dump.after("optimise", module.text)
+    return module
+
+
+def compile_variables(program: Program, target: GpuTarget) -> str:
+    """Assembly that defines the program's variables, and the table that kernels find them by."""
+    with closing(_module(_variables_ir(program), target)) as module:
+        return module.assembly()
+
+
+def _variables_ir(program: Program) -> str:
+    symbols = _variables(program)
+    ir = re.sub(
+        rf"\n({text.SYMBOL}) = +(?=global )", r"\n\1 = internal ", variables_module(program)
+    )
+    addresses = ", ".join(f"ptr {symbol}" for symbol in symbols)
+    table = f"\n@{VARIABLES} = addrspace(1) global [{len(symbols)} x ptr] [{addresses}]\n"
+    return ir + table
+
+
+def _own(program: Program) -> dict[str, text.Function]:
+    return text.functions(program.ir)
+
+
+def _variables(program: Program) -> list[str]:
+    """If any is writable, all live outside the code, since one may hold another's address."""
+    found = text.variables(program.ir).items() if program.variable_bytes else ()
+    return [
+        symbol
+        for symbol, rest in found
+        if re.match(r"(?:\w+ )*addrspace\([12]\) (?:global|constant) ", rest)
+    ]
+
+
+def _module(ir: str, target: GpuTarget) -> backend.Module:
+    machine = backend.target_machine(target.triple, target.features, 2, target.processor)
+    header = f'target datalayout = "{machine.target_data}"\ntarget triple = "{target.triple}"\n'
+    return backend.Module(header + ir, machine)
+
+
+def _in_child(make: Callable[[Tiling], GpuCode], tiling: Tiling) -> Callable[[], GpuCode | None]:
+    """Start on another core. The result is a function that waits for the code."""
+    file = memory_files.create()
+    if not (child := os.fork()):
+        status = 1
+        try:
+            with os.fdopen(file, "wb") as sink:
+                marshal.dump(tuple(make(tiling)), sink)
+            status = 0
+        except Exception:
+            log.exception(f"{tiling} failed to compile")
+        finally:
+            os._exit(status)
+
+    def collect() -> GpuCode | None:
+        with os.fdopen(file, "rb") as source:
+            if os.waitpid(child, 0)[1]:
+                return None
+            source.seek(0)
+            return GpuCode(*marshal.loads(source.read()))
+
+    return collect
