@@ -117,7 +117,7 @@ def test_run_needs_no_writable_home(tmp_path):
 def test_clinfo_reports_no_error():
     result = run(*LANEWISE, "run", "--only", "--", "clinfo")
     assert (result.returncode, result.stderr) == (0, "")
-    assert "OpenCL 3.0" in result.stdout
+    assert "OpenCL 3.1" in result.stdout
     assert not [line for line in result.stdout.splitlines() if ": error " in line]
 
 

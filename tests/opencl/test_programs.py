@@ -150,7 +150,7 @@ def test_pyopencl_can_read_every_core_device_query(context):
     core = {n: v for n, v in queries.items() if 0x1000 <= v < 0x105F and n not in unreadable}
     answers = {name: context.devices[0].get_info(value) for name, value in core.items()}
     assert len(answers) > 85
-    assert answers["VERSION"].startswith("OpenCL 3.0 ")
+    assert answers["VERSION"].startswith("OpenCL 3.1 ")
     assert answers["MAX_PIPE_ARGS"] == answers["MAX_ON_DEVICE_QUEUES"] == 0
 
 

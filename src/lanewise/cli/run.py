@@ -39,6 +39,8 @@ def run(
         folders = (built.path("loader"), environment.get("LD_LIBRARY_PATH"))
         environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
     environment[settings.PYTHON.name] = sys.executable
+    # DPC++ would otherwise list only the OpenCL devices that its own configuration file names.
+    environment.setdefault("SYCL_DEVICE_ALLOWLIST", "")
     if as_gpu:
         environment[settings.AS_GPU.name] = "1"
     if trace:

@@ -27,7 +27,7 @@ class Parameter(NamedTuple):
     kind: Kind
     offset: int  # In the argument block.
     size: int
-    is_integer: bool  # A scalar integer, so worth specialising on.
+    is_integer: bool  # An integer or a small structure of them, so worth specialising on.
     type_name: str
     address_space: int  # As in SPIR: private 0, global 1, constant 2, local 3.
     access: str  # "read_only", "write_only", "read_write" or "none".
@@ -44,6 +44,7 @@ class Signature(NamedTuple):
     private_bytes: int  # Private variables of one work-item, before optimisation.
     prints: bool
     uniform_groups: bool  # The local size must divide the global size.
+    required_sub_group: int = 0  # Or 0 for the device's usual size.
 
 
 class Program(NamedTuple):

@@ -24,8 +24,7 @@ class Context:
         """Memory has one copy, the host's."""
         apart = [device.whole for device in devices if not device.info.uses_host_memory]
         can_share = all(
-            device.info.shares_addresses and type(device) is type(apart[0])
-            for device in apart
+            device.info.shares_addresses and type(device) is type(apart[0]) for device in apart
         )
         self.sharer = apart[0] if apart and can_share else None
         """The device that makes shared allocations, if the host cannot."""

@@ -38,10 +38,14 @@ static int32_t c_clSetKernelArg(uint64_t kernel, uint32_t index, size_t size, co
     return status;
 }
 
-static int32_t c_clSetKernelArgSVMPointer(uint64_t kernel, uint32_t index, uint64_t address) {
-    epoch++;
-    return python_clSetKernelArgSVMPointer(kernel, index, address);
-}
+#define SETS_POINTER(name)                                                       \
+    static int32_t c_##name(uint64_t kernel, uint32_t index, uint64_t address) { \
+        epoch++;                                                                 \
+        return python_##name(kernel, index, address);                            \
+    }
+
+SETS_POINTER(clSetKernelArgSVMPointer)
+SETS_POINTER(clSetKernelArgMemPointerINTEL)
 
 #define FORGETS_SETTINGS(name)                 \
     static int32_t c_##name(uint64_t handle) { \

@@ -110,8 +110,10 @@ def clBuildProgram(
     devices = _read_targets(program, count, listed)
     check_optional_callback(callback, user_data)
     jobs: list[tuple[list[Device], Callable[[], tuple[Code, str]]]]
-    if program.source is not None:
-        warm_up = partial(_expect_build, program.context)
+    warm_up = partial(_expect_build, program.context)
+    if program.il:
+        jobs = [([*devices], partial(program.il.build, options, warm_up))]
+    elif program.source is not None:
         jobs = [([*devices], partial(opencl_c.build, program.source, options, warm_up))]
     elif program.binaries:
         codes = {device: program.binaries[device] for device in devices}
@@ -166,7 +168,10 @@ def clCompileProgram(
     sources = _read_programs(program.context, header_count, header_programs)
     for name, header in zip(names, sources, strict=True):
         headers.setdefault(os.fsdecode(pointers.read_text(name)), _source(header))
-    job = partial(opencl_c.compile, _source(program), options, headers)
+    if program.il:
+        job = partial(program.il.compile, options)
+    else:
+        job = partial(opencl_c.compile, _source(program), options, headers)
     _run(_COMPILE, program, [([*devices], job)], options, callback, user_data)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from lanewise import __version__, compiler, runtime
 from lanewise.api.opencl import constants as cl
-from lanewise.api.opencl import info
+from lanewise.api.opencl import extension_info, info
 from lanewise.api.opencl.devices import DEVICES, Device
 from lanewise.api.opencl.entry_points import PLATFORM_EXTENSIONS
 from lanewise.api.opencl.info import name_versions, text, uint, version, word, words
@@ -13,7 +13,7 @@ from lanewise.compiler import images
 from lanewise.compiler.frontends.opencl_c import language
 
 EXTENSIONS = tuple(
-    dict.fromkeys((*PLATFORM_EXTENSIONS, *language.EXTENSIONS, "cl_khr_image2d_from_buffer"))
+    dict.fromkeys((*PLATFORM_EXTENSIONS, *language.EXTENSIONS, *extension_info.EXTENSIONS))
 )
 QUEUE_PROPERTIES = cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl.QUEUE_PROFILING_ENABLE
 
@@ -70,8 +70,8 @@ _IDENTITY: info.Table = {
         text,
         lambda device: "FULL_PROFILE" if compiler.is_installed() else "EMBEDDED_PROFILE",
     ),
-    cl.DEVICE_VERSION: (text, "OpenCL 3.0 lanewise"),
-    cl.DEVICE_NUMERIC_VERSION: (uint, version(3, 0)),
+    cl.DEVICE_VERSION: (text, "OpenCL 3.1 lanewise"),
+    cl.DEVICE_NUMERIC_VERSION: (uint, version(3, 1)),
     cl.DRIVER_VERSION: (text, __version__),
     # The query must give a date. This one is before any suite existed: we are not certified.
     cl.DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: (text, "v0000-01-01-00"),
@@ -147,7 +147,14 @@ _MEMORY: info.Table = {
     cl.DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: (uint, runtime.ALIGNMENT),
     cl.DEVICE_ERROR_CORRECTION_SUPPORT: (uint, False),
     cl.DEVICE_HOST_UNIFIED_MEMORY: (uint, lambda device: device.info.uses_host_memory),
-    cl.DEVICE_SVM_CAPABILITIES: (word, lambda device: _SVM if device.info.uses_host_memory else 0),
+    cl.DEVICE_SVM_CAPABILITIES: (
+        word,
+        lambda device: (
+            _SVM
+            if device.info.uses_host_memory
+            else cl.DEVICE_SVM_COARSE_GRAIN_BUFFER * device.info.shares_addresses
+        ),
+    ),
     # Zero means the type's own alignment.
     cl.DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: (uint, 0),
     cl.DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: (uint, 0),
@@ -198,8 +205,6 @@ _LANGUAGE: info.Table = {
 }
 
 _LEFT_OUT: info.Table = {
-    cl.DEVICE_IL_VERSION: (text, ""),
-    cl.DEVICE_ILS_WITH_VERSION: (name_versions, ()),
     cl.DEVICE_BUILT_IN_KERNELS: (text, ""),
     cl.DEVICE_BUILT_IN_KERNELS_WITH_VERSION: (name_versions, ()),
     cl.DEVICE_PIPE_SUPPORT: (uint, False),
@@ -215,6 +220,7 @@ _LEFT_OUT: info.Table = {
 }
 
 DEVICE_INFO = {**_IDENTITY, **_EXECUTION, **_MEMORY, **_IMAGES, **_LANGUAGE, **_LEFT_OUT}
+DEVICE_INFO |= extension_info.EXTENSION_INFO
 
 
 def clGetDeviceInfo(handle: int, name: int, room: int, value_out: int, size_out: int) -> None:

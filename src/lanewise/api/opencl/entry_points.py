@@ -21,7 +21,7 @@ PLATFORM_EXTENSIONS = (
 
 PLATFORM_TEXTS = {
     0x0900: "FULL_PROFILE",  # CL_PLATFORM_PROFILE
-    0x0901: f"OpenCL 3.0 lanewise {__version__}",  # CL_PLATFORM_VERSION
+    0x0901: f"OpenCL 3.1 lanewise {__version__}",  # CL_PLATFORM_VERSION
     0x0902: "lanewise",  # CL_PLATFORM_NAME
     0x0903: "lanewise",  # CL_PLATFORM_VENDOR
     0x0904: " ".join(PLATFORM_EXTENSIONS),  # CL_PLATFORM_EXTENSIONS
@@ -29,6 +29,7 @@ PLATFORM_TEXTS = {
 }
 
 EXTENSION_FUNCTIONS = {
+    "clCreateProgramWithILKHR": "clCreateProgramWithIL",
     "clCreateCommandQueueWithPropertiesKHR": "clCreateCommandQueueWithProperties",
     "clGetKernelSuggestedLocalWorkSizeKHR": "clGetKernelSuggestedLocalWorkSize",
     "clGetKernelSubGroupInfoKHR": "clGetKernelSubGroupInfoKHR",
@@ -189,10 +190,50 @@ clCreateImageWithProperties              ppqpppe         pointer  3.0
 clSetContextDestructorCallback           ppp             status   3.0
 clGetKernelSuggestedLocalWorkSize        ppuwwp          status   3.1
 """
-_ROWS = [line.split() for line in _DISPATCH.strip().splitlines()]
+# Hosts find these by name alone.
+_BY_NAME = """
+clHostMemAllocINTEL                      ppque           pointer  -
+clDeviceMemAllocINTEL                    pppque          pointer  -
+clSharedMemAllocINTEL                    pppque          pointer  -
+clMemFreeINTEL                           pp              status   -
+clMemBlockingFreeINTEL                   pp              status   -
+clGetMemAllocInfoINTEL                   ppuqpp          status   -
+clSetKernelArgMemPointerINTEL            pup             status   -
+clEnqueueMemFillINTEL                    pppqqupp        status   -
+clEnqueueMemcpyINTEL                     puppqupp        status   -
+clEnqueueMigrateMemINTEL                 ppqqupp         status   -
+clEnqueueMemAdviseINTEL                  ppquupp         status   -
+clCreateCommandBufferKHR                 uppe            pointer  -
+clFinalizeCommandBufferKHR               p               status   -
+clRetainCommandBufferKHR                 p               status   -
+clReleaseCommandBufferKHR                p               status   -
+clEnqueueCommandBufferKHR                uppupp          status   -
+clGetCommandBufferInfoKHR                puqpp           status   -
+clCommandBarrierWithWaitListKHR          pppuppp         status   -
+clCommandCopyBufferKHR                   pppppqqquppp    status   -
+clCommandCopyBufferRectKHR               ppppppppqqqquppp status  -
+clCommandCopyBufferToImageKHR            pppppqppuppp    status   -
+clCommandCopyImageKHR                    ppppppppuppp    status   -
+clCommandCopyImageToBufferKHR            pppppppquppp    status   -
+clCommandFillBufferKHR                   pppppqqquppp    status   -
+clCommandFillImageKHR                    pppppppuppp     status   -
+clCommandNDRangeKernelKHR                ppppuwwwuppp    status   -
+clCommandSVMMemcpyKHR                    pppppquppp      status   -
+clCommandSVMMemFillKHR                   pppppqquppp     status   -
+"""
+_ROWS = [line.split() for line in (_DISPATCH + _BY_NAME).splitlines() if line]
+EXTENSION_FUNCTIONS |= {name: name for name in _BY_NAME.split()[::4]}
 
 # Hosts call these from static destructors and exit handlers, and treat an error as fatal.
-_CLEAN_UP = ("clRelease", "clRetain", "clFinish", "clFlush", "clWaitForEvents", "clSVMFree")
+_CLEAN_UP: tuple[str, ...] = (
+    "clRelease",
+    "clRetain",
+    "clFinish",
+    "clFlush",
+    "clWaitForEvents",
+    "clSVMFree",
+)
+_CLEAN_UP += ("clMemFree", "clMemBlockingFree")
 
 LIBRARY = Library(
     module="lanewise.api.opencl.icd",

@@ -56,7 +56,14 @@ def __getattr__(name: str) -> Callable[..., int | None]:
     if not name.startswith("cl"):
         raise AttributeError(name)
     found = (getattr(module, name) for module in MODULES if hasattr(module, name))
-    return next(found, left_out.extension)
+    return next(found, None) or _load_late(name)
+
+
+def _load_late(name: str) -> Callable[..., int | None]:
+    """Most hosts use neither of these extensions, and so never pay for them."""
+    from lanewise.api.opencl import command_buffers, usm
+
+    return getattr(usm, name, getattr(command_buffers, name, left_out.extension))
 
 
 def attach(dispatch: int, root: int) -> None:

@@ -1,10 +1,10 @@
 """Queries about kernels, their arguments, their work-groups and their sub-groups."""
 
 from math import prod
+from typing import NamedTuple
 
 from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl import info, pointers
-from lanewise.api.opencl.device_info import max_sub_groups
 from lanewise.api.opencl.devices import Device
 from lanewise.api.opencl.errors import CLError
 from lanewise.api.opencl.info import text, uint, word, words
@@ -36,7 +36,11 @@ KERNEL_INFO: info.Table = {
     cl.KERNEL_PROGRAM: (word, lambda kernel: kernel.program.handle),
     cl.KERNEL_ATTRIBUTES: (
         text,
-        lambda kernel: kernel.signature.attributes if not kernel.program.binaries else "",
+        lambda kernel: (
+            kernel.signature.attributes
+            if not (kernel.program.binaries or kernel.program.il)
+            else ""
+        ),
     ),
 }
 
@@ -67,7 +71,16 @@ GROUP_INFO: info.Table = {
         lambda core, device: device.info.sub_group_size,
     ),
     cl.KERNEL_PRIVATE_MEM_SIZE: (word, lambda core, device: core.signature.private_bytes),
+    cl.KERNEL_SPILL_MEM_SIZE_INTEL: (word, 0),
 }
+
+
+class SubGroups(NamedTuple):
+    """Those of one kernel on one device."""
+
+    size: int
+    required_size: int
+    max_group_items: int
 
 
 def _group_items(given: tuple[int, ...]) -> int:
@@ -76,22 +89,22 @@ def _group_items(given: tuple[int, ...]) -> int:
     return prod(given)
 
 
-def _sub_group_size(device: Device, given: tuple[int, ...], room: int) -> int:
+def _sub_group_size(groups: SubGroups, given: tuple[int, ...], room: int) -> int:
     _group_items(given)
-    return device.info.sub_group_size
+    return groups.size
 
 
-def _sub_group_count(device: Device, given: tuple[int, ...], room: int) -> int:
-    return min(-(-_group_items(given) // device.info.sub_group_size), 2**64 - 1)
+def _sub_group_count(groups: SubGroups, given: tuple[int, ...], room: int) -> int:
+    return min(-(-_group_items(given) // groups.size), 2**64 - 1)
 
 
-def _local_size(device: Device, given: tuple[int, ...], room: int) -> list[int]:
+def _local_size(groups: SubGroups, given: tuple[int, ...], room: int) -> list[int]:
     """For a number of sub-groups, in as many dimensions as the host has left room for."""
     if len(given) != 1:
         raise CLError(cl.INVALID_VALUE, "the input must be one number of sub-groups")
     dimensions = min(max(room // 8, 1), 3)
-    items = given[0] * device.info.sub_group_size
-    fits = 0 < items <= device.info.max_group_items
+    items = given[0] * groups.size
+    fits = 0 < items <= groups.max_group_items
     return ([items, 1, 1] if fits else [0, 0, 0])[:dimensions]
 
 
@@ -99,7 +112,11 @@ SUB_GROUP_INFO: info.Table = {
     cl.KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: (word, _sub_group_size),
     cl.KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: (word, _sub_group_count),
     cl.KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: (words, _local_size),
-    cl.KERNEL_MAX_NUM_SUB_GROUPS: (word, lambda device, given, room: max_sub_groups(device)),
+    cl.KERNEL_MAX_NUM_SUB_GROUPS: (
+        word,
+        lambda groups, *_: -(-groups.max_group_items // groups.size),
+    ),
+    cl.KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: (word, lambda groups, *_: groups.required_size),
     cl.KERNEL_COMPILE_NUM_SUB_GROUPS: (word, 0),
 }
 
@@ -147,10 +164,14 @@ def clGetKernelSubGroupInfo(
     value_out: int,
     size_out: int,
 ) -> None:
-    device = _find_device(KERNELS[handle], device_handle)
+    device = _find_device(kernel := KERNELS[handle], device_handle)
+    required = kernel.by_device[device].signature.required_sub_group
+    groups = SubGroups(
+        required or device.info.sub_group_size, required, device.info.max_group_items
+    )
     readable = input and input_size in (8, 16, 24)
     given = pointers.read_words(input, input_size // 8) if readable else ()
-    info.answer(SUB_GROUP_INFO, name, room, value_out, size_out, device, given, room)
+    info.answer(SUB_GROUP_INFO, name, room, value_out, size_out, groups, given, room)
 
 
 clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo

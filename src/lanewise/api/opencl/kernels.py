@@ -27,6 +27,11 @@ _IMAGE_TYPES = {
     "image2d_array_depth_t": Shape.IMAGE2D_ARRAY,
     "image3d_t": Shape.IMAGE3D,
 }
+_INDIRECT_ACCESS = (
+    cl.KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+    cl.KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+    cl.KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+)
 _FORBIDDEN_FLAGS = {
     "read_only": cl.MEM_WRITE_ONLY,
     "write_only": cl.MEM_READ_ONLY,
@@ -165,8 +170,6 @@ def _set_buffer(kernel: Kernel, index: int, size: int, value: bytes | None) -> N
 def _set_local(kernel: Kernel, index: int, size: int, value: bytes | None) -> None:
     if value is not None:
         raise kernel.refusal(cl.INVALID_ARG_VALUE, index, "is local memory, so takes NULL")
-    if not size:
-        raise kernel.refusal(cl.INVALID_ARG_SIZE, index, "is local memory, so needs a size")
     for core in kernel.cores:
         core.set_local(index, size)
 
@@ -205,6 +208,10 @@ _SETTERS = {
 def clSetKernelArgSVMPointer(handle: int, index: int, address: int) -> None:
     kernel = KERNELS[handle]
     check_svm(kernel.context)
+    set_pointer(kernel, index, address)
+
+
+def set_pointer(kernel: Kernel, index: int, address: int) -> None:
     if index not in kernel.buffers:
         raise kernel.refusal(cl.INVALID_ARG_VALUE, index, "is not a global or constant pointer")
     for core in kernel.cores:
@@ -212,7 +219,7 @@ def clSetKernelArgSVMPointer(handle: int, index: int, address: int) -> None:
 
 
 def clSetKernelExecInfo(handle: int, name: int, size: int, value: int) -> None:
-    """Kernels can always reach every SVM allocation, so this only checks."""
+    """Kernels can always reach every SVM and USM allocation, so this only checks."""
     kernel = KERNELS[handle]
     if size and not value:
         raise CLError(cl.INVALID_VALUE, "the value is NULL")
@@ -221,5 +228,8 @@ def clSetKernelExecInfo(handle: int, name: int, size: int, value: int) -> None:
     elif name == cl.KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM and size == pointers.UINT.size:
         if any(pointers.read_bytes(value, size)):
             raise CLError(cl.INVALID_OPERATION, "no device supports fine-grained system SVM")
-    else:
+    elif not (
+        (name in _INDIRECT_ACCESS and size == pointers.UINT.size)
+        or (name == cl.KERNEL_EXEC_INFO_USM_PTRS_INTEL and size % WORD.size == 0)
+    ):
         raise CLError(cl.INVALID_VALUE, f"no execution setting {name:#x} takes {size} bytes")

@@ -26,16 +26,6 @@ def clSetDefaultDeviceCommandQueue(context: int, device: int, queue: int) -> Non
     _refuse("device-side queues")
 
 
-def clCreateProgramWithIL(context: int, *rest: int) -> None:
-    CONTEXTS[context]
-    _refuse("SPIR-V")
-
-
-def clSetProgramSpecializationConstant(program: int, *rest: int) -> None:
-    PROGRAMS[program]
-    _refuse("SPIR-V")
-
-
 def clSetProgramReleaseCallback(program: int, *rest: int) -> None:
     PROGRAMS[program]
     _refuse("destructors of program-scope variables")

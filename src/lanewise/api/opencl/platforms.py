@@ -6,6 +6,12 @@ from lanewise.api.opencl.entry_points import PLATFORM_EXTENSIONS, PLATFORM_TEXTS
 from lanewise.api.opencl.errors import CLError
 from lanewise.api.opencl.info import name_versions, text, uint, version, word
 
+_VERSIONS = {
+    "cl_khr_command_buffer": version(0, 9) + 8,
+    "cl_khr_integer_dot_product": version(2, 0),
+    "cl_intel_unified_shared_memory": version(1, 1),
+}
+
 
 class Platform:
     handle = 0
@@ -17,14 +23,13 @@ def check_platform(handle: int) -> None:
 
 
 def with_versions(extensions: tuple[str, ...]) -> list[tuple[str, int]]:
-    """Each extension that we offer is at its first version."""
-    return [(name, version(1, 0)) for name in extensions]
+    return [(name, _VERSIONS.get(name, version(1, 0))) for name in extensions]
 
 
 PLATFORM_INFO: info.Table = {
     **{name: (text, value) for name, value in PLATFORM_TEXTS.items()},
     cl.PLATFORM_HOST_TIMER_RESOLUTION: (word, 1),
-    cl.PLATFORM_NUMERIC_VERSION: (uint, version(3, 0)),
+    cl.PLATFORM_NUMERIC_VERSION: (uint, version(3, 1)),
     cl.PLATFORM_EXTENSIONS_WITH_VERSION: (name_versions, with_versions(PLATFORM_EXTENSIONS)),
 }
 

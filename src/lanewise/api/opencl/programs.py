@@ -2,7 +2,7 @@
 
 from _thread import allocate_lock
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanewise import compiler, runtime
 from lanewise.api.opencl import constants as cl
@@ -15,6 +15,9 @@ from lanewise.api.opencl.objects import Live, Object
 from lanewise.compiler import program as compiled
 from lanewise.compiler.frontends import binary
 from lanewise.compiler.frontends.units import Unit
+
+if TYPE_CHECKING:
+    from lanewise.compiler.frontends.spirv.source import Source
 
 PROGRAMS: "Live[Program]" = Live(cl.INVALID_PROGRAM, "program")
 
@@ -50,10 +53,12 @@ class Program(Object):
         devices: Sequence[Device],
         source: bytes | None = None,
         binaries: dict[Device, Code] | None = None,
+        il: "Source | None" = None,
     ) -> None:
         self.context = context
         self.devices = tuple(devices)
         self.source = source
+        self.il = il
         self.binaries = binaries or {}
         self.builds = {device: Build(code=self.binaries.get(device)) for device in devices}
         self.describes_arguments = True
@@ -108,6 +113,29 @@ def clCreateProgramWithSource(context_handle: int, count: int, strings: int, len
         for address, size in zip(addresses, sizes, strict=True)
     )
     return Program(context, context.devices, source).handle
+
+
+def clCreateProgramWithIL(context_handle: int, address: int, size: int) -> int:
+    from lanewise.compiler.frontends.spirv.source import Source  # Most hosts never need it.
+
+    context = CONTEXTS[context_handle]
+    if not address or not size:
+        raise CLError(cl.INVALID_VALUE, "the module is NULL or empty")
+    try:
+        il = Source(pointers.read_bytes(address, size))
+    except compiled.CompileError as error:
+        raise CLError(cl.INVALID_VALUE, str(error).strip()) from None
+    return Program(context, context.devices, il=il).handle
+
+
+def clSetProgramSpecializationConstant(handle: int, id: int, size: int, address: int) -> None:
+    if not (il := PROGRAMS[handle].il):
+        raise CLError(cl.INVALID_PROGRAM, "the program was not created from SPIR-V")
+    if (expected := il.constant_sizes.get(id)) is None:
+        raise CLError(cl.INVALID_SPEC_ID, f"the module has no specialisation constant {id}")
+    if size != expected or not address:
+        raise CLError(cl.INVALID_VALUE, f"the constant {id} needs a value of {expected} bytes")
+    il.constants[id] = pointers.read_bytes(address, size)
 
 
 def _read_context_devices(context: Context, count: int, address: int) -> list[Device]:
@@ -171,7 +199,7 @@ def clReleaseProgram(handle: int) -> None:
 
 
 def _scope_functions_present(program: Program) -> bool:
-    """These queries are about SPIR-V, but still need an executable."""
+    """SPIR-V's initializers are refused, but these queries still need an executable."""
     program.executables()
     return False
 
@@ -182,7 +210,7 @@ PROGRAM_INFO: info.Table = {
     cl.PROGRAM_NUM_DEVICES: (uint, lambda program: len(program.devices)),
     cl.PROGRAM_DEVICES: (words, lambda program: [device.handle for device in program.devices]),
     cl.PROGRAM_SOURCE: (bytes, lambda program: (program.source or b"") + b"\0"),
-    cl.PROGRAM_IL: (bytes, b""),
+    cl.PROGRAM_IL: (bytes, lambda program: program.il.data if program.il else b""),
     cl.PROGRAM_BINARY_SIZES: (
         words,
         lambda program: [len(build.binary()) for build in program.builds.values()],

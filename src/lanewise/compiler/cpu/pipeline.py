@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from lanewise.compiler import backend, library
-from lanewise.compiler.cpu.code import CpuCode, CpuTarget
+from lanewise.compiler.cpu.code import SUB_GROUP_SIZE, CpuCode, CpuTarget
 from lanewise.compiler.cpu.driver import Driver
 from lanewise.compiler.cpu.kernel import Kernel
 from lanewise.compiler.cpu.launch import BODY
@@ -40,8 +40,9 @@ def _read_kernel(
     program: Program, name: str, facts: Facts, target: CpuTarget, dump: Dump, from_global_ids: bool
 ) -> tuple[Kernel, str]:
     machine = machine_of(target)
+    width = program.kernels[name].required_sub_group or SUB_GROUP_SIZE
     text, local_variables = prepare(
-        program, name, facts, machine.has_fma, from_global_ids=from_global_ids
+        program, name, facts, machine.has_fma, from_global_ids=from_global_ids, sub_group_size=width
     )
     dump.after("prepare", lambda: text)
     with closing(module_of(text, target, keeps_narrow=True)) as module:

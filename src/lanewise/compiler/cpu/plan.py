@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from lanewise.compiler.cpu import kernel as inputs
-from lanewise.compiler.cpu.code import MAX_LANES, SUB_GROUP_SIZE
+from lanewise.compiler.cpu.code import MAX_LANES
 from lanewise.compiler.cpu.kernel import Kernel, input_shapes, uses
 from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.dump import Dump
@@ -67,7 +67,7 @@ def make_plan(kernel: Kernel, machine: Machine, dump: Dump) -> Plan:
 def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
     """The likeliest first."""
     if kernel.has_sub_groups:
-        return [SUB_GROUP_SIZE], "a gang is one sub-group"
+        return [kernel.sub_group_size], "a gang is one sub-group"
     if kernel.waiting_line is not None:
         return [1], f"the loop at line {kernel.waiting_line} may wait for another work-item"
     if not machine.has_vectors:

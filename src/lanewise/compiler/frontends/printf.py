@@ -70,8 +70,8 @@ def _lower(result: str, call: str, variables: dict[str, str]) -> str:
 
 def _string_positions(arguments: list[str], variables: dict[str, str]) -> set[int]:
     """Which arguments to copy as text. Without a literal format, those in constant memory."""
-    definition = variables.get(arguments[0].removeprefix("ptr addrspace(2) "), "")
+    definition = variables.get(arguments[0].rpartition(" ")[2], "")
     if literal := re.search(r' c"([^"]*)"', definition):
         letters = printing.conversion_letters(text.unescape(literal[1]))
         return {0, *(position for position, letter in enumerate(letters, 1) if letter == b"s")}
-    return {i for i, argument in enumerate(arguments) if argument.startswith("ptr addrspace(2)")}
+    return {0, *(i for i, each in enumerate(arguments) if each.startswith("ptr addrspace(2)"))}

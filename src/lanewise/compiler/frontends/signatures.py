@@ -9,6 +9,8 @@ from lanewise.compiler.program import Kind, Parameter, Signature
 
 _LOCAL = 3
 _INTEGERS = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
+_SUB_GROUP_SIZE = "intel_reqd_sub_group_size"
+_SMALL_STRUCTURE_BYTES = 24  # SYCL passes each range and offset so.
 _COLUMNS = ("name", "type", "base_type", "addr_space", "access_qual", "type_qual")
 
 
@@ -45,15 +47,19 @@ class Annotations:
             private_bytes=0,
             prints=False,
             uniform_groups=not self._uniform.isdisjoint(header.split()),
+            required_sub_group=int(_value(attached.get(_SUB_GROUP_SIZE, ["0"])[0])),
         )
 
     def _parameter(self, declared: str, start: int, *row: str) -> Parameter:
         name, type_name, base_type, space, access, qualifiers = row
         type = text.value_type(declared)
         size, alignment = self._layouts.of(type)
-        kind = Kind.VALUE
+        kind, is_integer = Kind.VALUE, type in _INTEGERS
         if " byval(" in declared:
-            size, alignment = self._layouts.of(text.parameters(declared, " byval")[0])
+            structure = self._layouts.spell_out(text.parameters(declared, " byval")[0])
+            size, alignment = self._layouts.of(structure)
+            is_small = 0 < size <= _SMALL_STRUCTURE_BYTES
+            is_integer = is_small and set(re.findall(r"[a-z]\w+", structure)) == {"i64"}
             if stated := re.search(r" align (\d+)", declared):
                 alignment = int(stated[1])
         elif access != "none":
@@ -69,7 +75,7 @@ class Annotations:
             kind=kind,
             offset=align_up(start, alignment),
             size=size,
-            is_integer=kind == Kind.VALUE and type in _INTEGERS,
+            is_integer=kind == Kind.VALUE and is_integer,
             type_name=type_name,
             address_space=int(space),
             access=access,
@@ -84,7 +90,7 @@ def _value(item: str) -> str:
 
 
 def _attribute(name: str, items: list[str]) -> str:
-    if name in ("reqd_work_group_size", "work_group_size_hint"):
+    if name in ("reqd_work_group_size", "work_group_size_hint", _SUB_GROUP_SIZE):
         return f"{name}({','.join(map(_value, items))})"
     if name == "vec_type_hint":
         lanes, element = text.vector_shape(text.value_type(items[0]))

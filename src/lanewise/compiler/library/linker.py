@@ -52,6 +52,14 @@ def external(name: str) -> str:
     return definition._replace(attributes="nounwind").text(f"@{name}", linkage="")
 
 
+def prototype(overload: Overload) -> list[str] | None:
+    """The types of a built-in function's result and parameters, or None if there is none such."""
+    if (definition := _resolve(overload)) is None:
+        return None
+    types = map(text.value_type, (definition.result, *definition.parameters))
+    return [type.removesuffix(" addrspace(0)") for type in types]
+
+
 def _choose(overload: Overload, relaxed: bool) -> Definition | None:
     looser = _resolve(overload._replace(name=f"__relaxed_{overload.name}")) if relaxed else None
     return looser or _resolve(overload)

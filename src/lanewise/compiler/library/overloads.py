@@ -58,6 +58,18 @@ def from_key(key: str) -> Overload:
     return Overload(name, tuple(parameters))
 
 
+def mangle(overload: Overload) -> str:
+    """A name that `demangle` reads. Unlike clang's, it abbreviates no repeated type."""
+    codes = {element: code for code, element in _CODES.items()}
+    spelled = "".join(
+        ("" if space is None else f"PU3AS{space}")
+        + (f"Dv{lanes}_" if lanes else "")
+        + codes.get(element, f"{len(element)}{element}")
+        for element, lanes, space in overload.parameters
+    )
+    return f"_Z{len(overload.name)}{overload.name}{spelled or 'v'}"
+
+
 def demangle(name: str) -> Overload | None:
     """Reads the part of the Itanium ABI that built-in functions use; None for the rest."""
     if not name.startswith("_Z"):

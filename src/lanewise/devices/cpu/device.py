@@ -3,7 +3,7 @@
 import os
 
 from lanewise import settings
-from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
+from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, OTHER_SUB_GROUP_SIZES, SUB_GROUP_SIZE
 from lanewise.devices import host_memory
 from lanewise.devices.cpu import system
 from lanewise.devices.cpu.dispatch import CpuModule
@@ -82,6 +82,7 @@ def devices() -> list[Device]:
         local_memory_bytes=LOCAL_MEMORY_BYTES,
         max_group_items=MAX_GROUP_ITEMS,
         sub_group_size=SUB_GROUP_SIZE,
+        other_sub_group_sizes=OTHER_SUB_GROUP_SIZES,
         uses_host_memory=True,
         divisible=True,
         vendor_id=_PCI_VENDORS.get(vendor, 0),

@@ -23,6 +23,7 @@ class LinkOptions(NamedTuple):
     flush_denormals: bool
 
 
+_AS_3_1 = ("-cl-std=CL3.0", "-U__OPENCL_C_VERSION__", "-D__OPENCL_C_VERSION__=310")
 _FLUSH = "-cl-denorms-are-zero"
 _RELAXED = {"-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"}
 _MATHS = {*_RELAXED, "-cl-finite-math-only", "-cl-no-signed-zeros"}
@@ -138,7 +139,8 @@ def _standard_arguments(standard: str) -> list[str]:
         offered += language.FEATURES
     return [
         *("-x", "clcpp" if "++" in standard else "cl"),
-        f"-cl-std={standard}",
+        # Clang does not know 3.1, which adds only built-in functions that it has as extensions.
+        *(_AS_3_1 if standard == "CL3.1" else [f"-cl-std={standard}"]),
         "-cl-ext=-all," + ",".join("+" + name for name in offered),
         # Clang defines the macros of only some of them, and only from certain versions.
         *(f"-D{name}=1" for name in offered),

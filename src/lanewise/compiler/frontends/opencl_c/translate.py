@@ -16,7 +16,7 @@ IMAGE = "ptr addrspace(2)"
 _ARGUMENTS = (
     *("-include", os.path.join(os.path.dirname(__file__), "prelude.h")),
     "-fdeclare-opencl-builtins",
-    "-D__OPENCL_VERSION__=300",
+    *("-D__OPENCL_VERSION__=310", "-DCL_VERSION_3_1=310"),
     # With passes on, clang would assume that division never traps and that nothing recurses.
     *("-O1", "-disable-llvm-passes", "-disable-llvm-verifier", "-emit-llvm"),
     # Kernels often read memory as another type; launch facts tell buffers apart instead.
@@ -43,6 +43,8 @@ def translate(
     """The unit, the log, and the path of each file that was included."""
     source = _FIRST_LINE + source.removeprefix(b"\xef\xbb\xbf")
     arguments = [*_USER_ARGUMENTS, *options.arguments]
+    if b"intel_sub_group" in source or b"include" in source or "intel_sub_" in str(arguments):
+        arguments += "-include", os.path.join(os.path.dirname(__file__), "extensions.h")
     if headers:
         ir, output = _run_with_headers(arguments, source, headers)
     else:

@@ -38,6 +38,7 @@
 
 #define FUNCTIONS(T, U)                                                     \
     COLLECTIVES(T, add)                                                     \
+    COLLECTIVES(T, mul)                                                     \
     COLLECTIVES(T, min)                                                     \
     COLLECTIVES(T, max)                                                     \
     BUILTIN T work_group_broadcast(T value, size_t item) {                  \
@@ -53,11 +54,13 @@
     BUILTIN T work_group_broadcast(T value, size_t x, size_t y, size_t z) { \
         return work_group_broadcast(value, x, z * __lw_local_size_1() + y); \
     }
-FUNCTIONS(int, uint)
-FUNCTIONS(uint, uint)
-FUNCTIONS(long, ulong)
-FUNCTIONS(ulong, ulong)
-EACH_REAL(FUNCTIONS)
+// Only SPIR-V asks for small integers, products and bitwise operations.
+#define BITWISE(T, U)   \
+    COLLECTIVES(T, and) \
+    COLLECTIVES(T, or)  \
+    COLLECTIVES(T, xor)
+EACH_SCALAR(FUNCTIONS)
+EACH_INTEGER(BITWISE)
 
 BUILTIN int work_group_all(int predicate) { return work_group_reduce_min((int)(predicate != 0)); }
 BUILTIN int work_group_any(int predicate) { return work_group_reduce_max((int)(predicate != 0)); }

@@ -1,0 +1,1 @@
+"""The front end for SPIR-V 1.0 to 1.6: `core` is the language, `opencl` its environment there."""

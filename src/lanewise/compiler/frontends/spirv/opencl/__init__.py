@@ -1,0 +1,1 @@
+"""What OpenCL adds to SPIR-V: kernels, their built-in variables, images and `OpenCL.std`."""

@@ -1,0 +1,54 @@
+"""An OpenCL module with its specialisation constants, and the programs that are built from it."""
+
+from collections.abc import Callable, Iterable
+
+from lanewise import cache
+from lanewise.compiler.frontends import units
+from lanewise.compiler.frontends.describe import describe
+from lanewise.compiler.frontends.opencl_c.options import parse
+from lanewise.compiler.frontends.spirv.core import declarations
+from lanewise.compiler.frontends.spirv.core.module import Module
+from lanewise.compiler.frontends.spirv.opencl import environment
+from lanewise.compiler.frontends.spirv.opencl.translate import translate
+from lanewise.compiler.frontends.units import Unit
+from lanewise.compiler.program import Program
+
+
+class Source:
+    """Raises CompileError if the module is cut short, or its outline is wrong.
+
+    The methods raise OptionError for bad options, and otherwise CompileError with the log.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.constants: dict[int, bytes] = {}
+        """The host's values of specialisation constants, by their SpecId."""
+        self._module = Module(data, environment.ENVIRONMENT.instructions)
+        self.constant_sizes = declarations.specialisation_sizes(self._module)
+        self._digest = cache.key("SPIR-V", data)
+
+    def build(
+        self, options: str = "", on_miss: Callable[[], object] | None = None
+    ) -> tuple[Program, str]:
+        """A whole program and its log. `on_miss` is called before any translation starts."""
+        key = cache.key(self._digest, options, sorted(self.constants.items()))
+        if (stored := cache.get(key)) is not None:
+            return units.unpack(stored)[0], ""
+        if on_miss is not None:
+            on_miss()
+        program = describe(self._unit(self._module.entry_points, options, with_exports=False))
+        cache.put(key, units.pack(program, "", {}))
+        return program, ""
+
+    def compile(self, options: str = "") -> tuple[Unit, str]:
+        """An object, which also has what the module exports, and its log."""
+        return self._unit(self._module.entry_points, options, with_exports=True), ""
+
+    def _unit(self, names: Iterable[str], options: str, *, with_exports: bool) -> Unit:
+        parsed = parse(options)
+        uniform = "-cl-uniform-work-group-size" in parsed.arguments
+        ir = translate(
+            self._module, names, self.constants, with_exports=with_exports, uniform_groups=uniform
+        )
+        return Unit(ir, parsed.relaxed, parsed.flush_denormals)
