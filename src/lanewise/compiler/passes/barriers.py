@@ -21,12 +21,14 @@ from lanewise.compiler.ir.edit import (
 )
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.passes.accesses import Memory, root_of
+from lanewise.compiler.passes.divergence import Divergence, Node
 from lanewise.compiler.passes.frames import Frames
 from lanewise.compiler.passes.gang import EXACT
 from lanewise.compiler.passes.shapes import Shapes
 
 _LONGEST_RECOMPUTATION = 10
 _ASSUMED_TRIPS = 8
+MOST_COPIES = 4  # Of a block that leads to a barrier, each in a region of its own.
 
 
 class Cell(NamedTuple):
@@ -44,6 +46,42 @@ class Region(NamedTuple):
 
 
 NEXT = Cell(named_input("i32", "%next"), named_input("ptr", "%next.new"))
+
+
+def limit_copies(divergence: Divergence) -> None:
+    """Add barriers where many regions meet, or n conditional ones would make n copies of the code.
+
+    One can go wherever all the work-items that have yet to wait arrive together.
+    """
+    flow = divergence.flow
+    waits = {b for b in flow.order if any(v.detail == primitives.BARRIER for v in b.body)}
+    ahead, pending = set(waits), list(waits)
+    while pending:
+        new = set(flow.predecessors[pending.pop()]) - ahead
+        ahead |= new
+        pending += new
+    partial = set(divergence.partial)
+    for block in ahead:
+        first, *others = flow.predecessors[block] or [block]
+        if not others and ahead.intersection(first.successors) == {block}:
+            partial.discard(block)
+    starts: dict[Block, set[Block]] = {}  # Of the regions that leave each block.
+    for block in filter(ahead.__contains__, flow.order):
+        met = {start for source in flow.predecessors[block] for start in starts.get(source, ())}
+        if len(met) > MOST_COPIES and not _is_partial(block, divergence, partial):
+            barrier = Value("call", "void", [], primitives.BARRIER, line=block.terminator.line)
+            block.body.insert(len(list(block.phis())), barrier)
+            waits.add(block)
+        starts[block] = met if met and block not in waits else {block}
+
+
+def _is_partial(block: Block, divergence: Divergence, partial: set[Node]) -> bool:
+    if any(block in loop.blocks for loop in divergence.loops):
+        return True
+    while block not in partial and block is not divergence.flow.order[0]:
+        upper = divergence.dominator(block)
+        block = upper if isinstance(upper, Block) else upper.header
+    return block in partial
 
 
 def isolate_barriers(function: Function) -> dict[Block, Block]:
@@ -79,19 +117,12 @@ class Cutter:
         self.slots: dict[Value, int] = {}
         # Where it may be that not all arrive, each work-item notes what it waits for. Those that
         # returned early then stay out, as they do on a GPU.
-        self.waiting = frames.reserve(4, 4) if any(map(self._is_partial, cuts)) else None
+        divergence = shapes.divergence
+        is_partial = any(_is_partial(block, divergence, divergence.partial) for block in cuts)
+        self.waiting = frames.reserve(4, 4) if is_partial else None
 
     def regions(self) -> list[Region]:
         return [self._region(start) for start in (self.flow.order[0], *self.numbers)]
-
-    def _is_partial(self, block: Block) -> bool:
-        divergence = self.shapes.divergence
-        if any(block in loop.blocks for loop in divergence.loops):
-            return True
-        while block not in divergence.partial and block is not self.flow.order[0]:
-            upper = divergence.dominator(block)
-            block = upper if isinstance(upper, Block) else upper.header
-        return block in divergence.partial
 
     def _find_recomputable(self) -> set[Value]:
         """Index arithmetic on ids and uniform values. Keeping it would hide its strides."""

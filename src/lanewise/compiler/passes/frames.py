@@ -16,15 +16,15 @@ class Frames:
         self.block = block  # Points at this work-item's block.
         self.lane = lane  # Its place in that block.
         self._end = 0
-        self._alignment = 1
+        self.alignment = 1
 
     @property
     def item_bytes(self) -> int:
-        return align_up(self._end, self._alignment)
+        return align_up(self._end, self.alignment)
 
     def reserve(self, size: int, alignment: int) -> int:
         """Returns an offset in one work-item's frame."""
-        self._alignment = max(self._alignment, alignment)
+        self.alignment = max(self.alignment, alignment)
         start = align_up(self._end, alignment)
         self._end = start + align_up(size, alignment)
         return start
