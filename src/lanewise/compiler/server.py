@@ -65,7 +65,8 @@ class Job:
         self.start(FOREGROUND, signal.release)
         if not signal.acquire(timeout=_PATIENCE_SECONDS):
             with _lock:
-                if self in _pending and len(_servers) < _MAX_SERVERS:
+                are_busy = all(server.job for server in _servers)  # One may still be starting.
+                if self in _pending and are_busy and len(_servers) < _MAX_SERVERS:
                     _add_server(self.module)
             signal.acquire()
         if isinstance(self._outcome, bytes):
