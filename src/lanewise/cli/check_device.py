@@ -12,12 +12,14 @@ import typer
 
 from lanewise.cli.errors import fail
 
+_SECONDS = 60
+
 
 def check_device(
     name: Annotated[str, typer.Argument(help="As in LANEWISE_DEVICES, such as `riscv`.")],
     timeout: Annotated[
         float, typer.Option(min=0.1, max=86400, help="Seconds for each check.")
-    ] = 60,
+    ] = _SECONDS,
 ) -> None:
     """Check a device, from its memory up to images. It stops at the first failure."""
     from lanewise.cli.checks import CHECKS, serve
@@ -54,9 +56,11 @@ def check_device(
 def _replies(pipe: Connection, child: BaseProcess, timeout: float) -> Iterator[str | list[str]]:
     """What the child sends, and then why it sends no more."""
     try:
-        while pipe.poll(timeout):
+        patience = max(timeout, _SECONDS)  # The child has to start first.
+        while pipe.poll(patience):
             yield pipe.recv()
-        yield f"no answer in {timeout:g} s (--timeout allows more)"
+            patience = timeout
+        yield f"no answer in {patience:g} s (--timeout allows more)"
     except EOFError:
         child.join(timeout)
         code = child.exitcode or 0

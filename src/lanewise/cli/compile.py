@@ -55,7 +55,6 @@ def _list_targets(wanted: bool) -> None:
 
 def compile(
     context: typer.Context,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
     targets: Annotated[
         list[str] | None,
         typer.Option("--target", help="By default `host`. A binary may have several."),
@@ -66,8 +65,8 @@ def compile(
         typer.Option("--list-targets", callback=_list_targets, is_eager=True, help="List them."),
     ] = False,
 ) -> None:
-    """Compile FILE ahead of time. Build options such as -D, -I and -cl-std= may be given."""
-    file, options = _split(context.args)
+    """Compile ahead of time: give FILE, -o OUT, and build options such as -D, -I and -cl-std=."""
+    file, output, options = _split(context.args)
     names = list(dict.fromkeys(targets or ["host"]))
     for name in names:
         if name not in TARGETS:
@@ -98,19 +97,23 @@ def compile(
         fail(f"cannot write {output}: {error.strerror}")
 
 
-def _split(words: list[str]) -> tuple[Path, list[str]]:
-    """The input file, and the build options on either side of it."""
-    files: list[str] = []
-    options: list[str] = []
-    remaining = iter(words)
+def _split(words: list[str]) -> tuple[Path, Path, list[str]]:
+    """The input, the output and the build options. Typer would find `-o` inside `-DFoo`."""
+    files, outputs, options, remaining = [], [], [], iter(words)
     for word in remaining:
-        if word in ("-D", "-U", "-I"):
-            options += word, next(remaining, "")
+        if word.startswith("-o"):
+            outputs.append(word[2:] or next(remaining, ""))
+        elif word in ("-D", "-U", "-I"):
+            options += [word, next(remaining, "")]
+        elif word.startswith("-"):
+            options.append(word)
         else:
-            (options if word.startswith("-") else files).append(word)
+            files.append(word)
     if len(files) != 1:
         fail(f"give one file to compile, not {len(files)}", 2)
-    return Path(files[0]), options
+    if len(outputs) != 1 or not outputs[0]:
+        fail("give one file to write, as -o OUT", 2)
+    return Path(files[0]), Path(outputs[0]), options
 
 
 def _read(file: Path, options: list[str]) -> tuple[Program, str]:

@@ -10,13 +10,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from inspect import signature
 from time import perf_counter
+from types import MethodType
 from typing import Any
 
 from lanewise.compiler.program import Kind, Parameter, Signature
 from lanewise.devices import host_memory
 from lanewise.devices.interface import Device, Dispatch, Layout, Module, Stream
 
-_TRANSFERS = ("write", "read", "copy", "fill", "write_box", "read_box", "copy_box", "fill_box")
+_TRANSFERS = (
+    *("write", "read", "copy", "copy_shared", "fill"),
+    *("write_box", "read_box", "copy_box", "fill_box"),
+)
 _ADDRESSES = ("address", "host", "source", "target")
 _SCALARS = {
     **{"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I"},
@@ -25,6 +29,7 @@ _SCALARS = {
 _SHOWN_BYTES = 64
 
 _thread = threading.local()
+_on_host: dict[int, int] = {}  # The size of each allocation there.
 
 
 def trace_all(devices: dict[str, list[Device]]) -> None:
@@ -38,9 +43,8 @@ def trace_all(devices: dict[str, list[Device]]) -> None:
 
 def trace(device: Device, label: str) -> None:
     """Only the outermost operations are shown, and each is waited for, so that it can be timed."""
-    for name in ("allocate", "free", "share", "unshare", "load"):
-        if hasattr(Device, name):
-            _wrap(device, name, label, signature(getattr(Device, name)))
+    for name in ("allocate", "free", "allocate_shared", "free_shared", "load"):
+        _wrap(device, name, label, signature(getattr(Device, name)))
     _then(device, "load", lambda module: _trace_module(module, label))
     _then(device, "open_stream", lambda stream: _trace_stream(stream, label))
     _then(device, "part", lambda part: trace(part, label))
@@ -56,6 +60,8 @@ def _trace_stream(stream: Stream, label: str) -> None:
         for name in (*_TRANSFERS, "launch"):
             _wrap(stream, name, label, signature(getattr(Stream, name)), stream)
         _wrap(stream, "mark", "", signature(Stream.mark))
+        for name in ("launch_now", "copy_now"):  # Without these short cuts, all takes one path.
+            setattr(stream, name, MethodType(getattr(Stream, name), stream))
 
 
 def _then(owner: object, name: str, follow: Callable[[Any], None]) -> None:
@@ -81,7 +87,11 @@ def _wrap(owner: object, name: str, label: str, form: Any, stream: Stream | None
             result = operation(*arguments)
             if stream:
                 stream.settle(result)
-            outcome = f"{result:#x}" if name == "allocate" else "ok"
+            if owner is host_memory and name == "allocate":
+                _on_host[result] = arguments[0]
+            elif owner is host_memory:
+                _on_host.pop(arguments[0], None)
+            outcome = f"{result:#x}" if name.startswith("allocate") else "ok"
         except Exception as error:
             outcome = f"failed: {error}"
             if result is None:  # Otherwise the runtime learns of it from the completion.
@@ -92,12 +102,22 @@ def _wrap(owner: object, name: str, label: str, form: Any, stream: Stream | None
                 shown, lines = _launch(*arguments[:2])
             else:
                 shown, lines = ", ".join(map(_argument, names, arguments)), []
-            lines.append(f"{name}({shown}) -> {outcome} [{elapsed:.1f} us]")
+            verb = _direction(*arguments[:2]) if name == "copy" else name
+            lines.append(f"{verb}({shown}) -> {outcome} [{elapsed:.1f} us]")
             with suppress(OSError):  # The host may have closed its stderr.
                 os.write(2, "".join(f"{label}: {line}\n" for line in lines if label).encode())
         return result
 
     setattr(owner, name, traced)
+
+
+def _direction(target: int, source: int) -> str:
+    """Where a device uses the host's memory, reads and writes reach it as copies."""
+    to_ours, from_ours = (
+        any(0 <= address - start < size for start, size in _on_host.copy().items())
+        for address in (target, source)
+    )
+    return "copy" if to_ours == from_ours else "write" if to_ours else "read"
 
 
 def _argument(name: str, value: Any) -> str:

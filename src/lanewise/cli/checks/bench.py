@@ -68,6 +68,8 @@ class Bench:
                     (value, runtime.Memory.allocate(self.context, size, address_of(value)))
                 )
                 kernel.set_buffer(index, buffers[-1][1])
+            elif kind == Kind.BUFFER:
+                kernel.set_buffer(index, value)
             elif kind == Kind.LOCAL:
                 kernel.set_local(index, value)
             elif kind == Kind.IMAGE:

@@ -32,6 +32,8 @@ kernel void aggregates(int4 vector, Record record, global long *out) {
     out[i] = record.tag + record.values[i] * vector[i % 4];
 }
 
+kernel void follow(global int *global *list) { *list[get_global_id(0)] += 1; }
+
 kernel void reverse(global int *data, local int *given) {
     local int declared[64];
     int i = get_local_id(0);
@@ -49,6 +51,7 @@ kernel void keep_private(global int *data) {
     data[get_global_id(0)] = kept[data[get_global_id(0)]];
 }
 
+__attribute__((reqd_work_group_size(64, 1, 1)))
 kernel void collect(global int *data) {
     int x = data[get_global_id(0)];
     data[get_global_id(0)] = work_group_reduce_add(x) - sub_group_broadcast(x, 0);

@@ -11,6 +11,7 @@ from itertools import product
 from lanewise import runtime
 from lanewise.cli.checks.bench import Bench, Check, CheckError, address_of, expect
 from lanewise.compiler.images import Channel, Format, Order
+from lanewise.devices import host_memory
 
 _RUN = "`run` (`launch`, in a device made without the kit)"
 _FEATURES = "the target's features, and whether the units start with floating point turned on"
@@ -60,6 +61,17 @@ def _aggregates(bench: Bench) -> None:
     vector, record = struct.pack("4i", 1, -2, 3, -4), struct.pack("b40q", 7, *range(40))
     bench.launch("aggregates", (40,), None, vector, record, out := array("q", [0] * 40))
     expect("element", out, (7 + i * (1, -2, 3, -4)[i % 4] for i in range(40)))
+
+
+def _shared_pointers(bench: Bench) -> None:
+    if not (bench.context.unified or bench.context.sharer):
+        return
+    numbers, pointers = (runtime.Memory.shared(bench.context, 8 * 50) for _ in "np")
+    listed = array("Q", [numbers.address + 8 * index for index in range(50)])
+    bench.queue.fill(None, numbers.address, struct.pack("i", 6), numbers.size)
+    bench.queue.copy(None, pointers.address, None, address_of(listed), pointers.size)
+    bench.launch("follow", (50,), None, pointers)
+    expect("shared word", host_memory.view(numbers.address, numbers.size).cast("i"), [7, 6] * 50)
 
 
 def _local_memory(bench: Bench) -> None:
@@ -136,6 +148,7 @@ CHECKS = (
     Check("launch", "constants and program variables", _variables, "`allocate_code` and `load`"),
     Check("arguments", "scalars of each size", _scalars, f"{_RUN}, and {_FEATURES}"),
     Check("arguments", "vectors and structures", _aggregates, f"{_RUN}: the call's stack"),
+    Check("arguments", "shared pointers, if offered", _shared_pointers, "`allocate_shared`"),
     Check("barriers", "local memory", _local_memory, f"`scratchpads`, and {_RUN}"),
     Check("barriers", "large private arrays", _private_memory, f"`allocate`, and {_RUN}"),
     Check("barriers", "work-group and sub-group functions", _collectives, "`info.sub_group_size`"),

@@ -107,7 +107,7 @@ def _boxes(bench: Bench) -> None:
 
 
 CHECKS = (
-    Check("memory", "allocations are aligned and apart", _allocations, "`allocate`"),
+    Check("memory", "allocations are aligned and apart", _allocations, "`allocate` and `free`"),
     Check("memory", "too much is refused", _exhaustion, "`allocate`: raise OutOfMemoryError"),
     Check("memory", "freed memory is used again", _reuse, "`free`, and `info.memory_bytes`"),
     Check("memory", "what is written is read back", _round_trip, "`write` and `read`"),

@@ -103,6 +103,9 @@ class KitStream(Stream):
 
         return self._transfer(action)
 
+    def copy_shared(self, target: int, source: int, size: int) -> Completion:
+        return self._transfer(lambda: host_memory.copy(target, source, size))
+
     def fill(self, address: int, pattern: bytes, size: int) -> Completion:
         def action() -> None:
             piece = memoryview(pattern * (min(size, _PIECE_BYTES) // len(pattern)))

@@ -1,7 +1,5 @@
 """The simulated chip: its memories, its harts and its DMA engine, on the unicorn emulator."""
 
-import ctypes
-import mmap
 import struct
 from collections import deque
 from collections.abc import Sequence
@@ -12,6 +10,7 @@ from unicorn import unicorn_const as uc
 
 from lanewise.devices.kit import Call, DeviceError
 from lanewise.devices.riscv import target
+from lanewise.devices.riscv.banks import Banks, host_address, view, zeroes
 from lanewise.devices.riscv.counters import Counts
 
 _SLICE = 50_021  # Instructions in a hart's turn. A prime, so that turns end all over a loop.
@@ -19,7 +18,6 @@ _FLOATING_POINT_ON = 0x6000  # In mstatus.
 _PAGE = 4096
 _DATA = uc.UC_PROT_READ | uc.UC_PROT_WRITE
 _CODE = uc.UC_PROT_READ | uc.UC_PROT_EXEC
-_MAP_NORESERVE = 0x4000
 _DMA_REQUEST = struct.Struct("<6Q")
 _ACCESSES = {
     **dict.fromkeys((uc.UC_MEM_READ_UNMAPPED, uc.UC_MEM_READ_PROT), "read from"),
@@ -39,42 +37,32 @@ class Machine:
 
     def __init__(self) -> None:
         self._engine = unicorn.Uc(uc.UC_ARCH_RISCV, uc.UC_MODE_RISCV64)
-        self._banks = {
-            addresses: _zeroes(len(addresses))
-            for addresses in (target.MEMORY, target.SCRATCHPADS, target.CODE)
-        }
-        for addresses, bank in self._banks.items():
-            access = _CODE if addresses is target.CODE else _DATA
-            host = ctypes.addressof(ctypes.c_char.from_buffer(bank))
-            self._engine.mem_map_ptr(addresses.start, len(addresses), access, host)
+        self._data = {each.start: zeroes(len(each)) for each in (target.MEMORY, target.SCRATCHPADS)}
+        self.banks = {**self._data, target.CODE.start: zeroes(len(target.CODE))}
+        for start, bank in self.banks.items():
+            access = _DATA if start in self._data else _CODE
+            self._engine.mem_map_ptr(start, len(bank), access, host_address(bank))
         self._engine.mem_map(target.EXIT, _PAGE, _CODE)
         self._engine.mmio_map(target.DMA_DOORBELL, _PAGE, None, None, self._copy, None)
         self._engine.hook_add(uc.UC_HOOK_MEM_INVALID, self._bad_access)
         self._engine.hook_add(uc.UC_HOOK_INTR, self._trap)
         self._engine.reg_write(registers.UC_RISCV_REG_MSTATUS, _FLOATING_POINT_ON)
         self._reset = self._engine.context_save()
-        self._shared: set[range] = set()
+        self._shared: Banks = {}
         self._counts = Counts()
         self._fault = ""
-
-    def view(self, address: int, size: int) -> memoryview:
-        for addresses, bank in self._banks.items():
-            if address in addresses and address + size <= addresses.stop:
-                return bank[address - addresses.start :][:size]
-        raise DeviceError(f"the device has no {size} bytes at {address:#x}")
 
     def forget_code(self, addresses: range) -> None:
         """Drop what the emulator has translated of code that is gone."""
         self._engine.ctl_remove_cache(addresses.start, addresses.stop)
 
-    def share(self, wanted: set[range]) -> None:
+    def share(self, wanted: Banks) -> None:
         """Let harts reach these pages of the host, and no others, at the host's addresses."""
-        for pages in self._shared - wanted:
-            self._engine.mem_unmap(pages.start, len(pages))
-            self._shared.remove(pages)
-        for pages in wanted - self._shared:
-            self._engine.mem_map_ptr(pages.start, len(pages), _DATA, pages.start)
-            self._shared.add(pages)
+        for start in self._shared.keys() - wanted.keys():
+            self._engine.mem_unmap(start, len(self._shared.pop(start)))
+        for start in wanted.keys() - self._shared.keys():
+            self._engine.mem_map_ptr(start, len(wanted[start]), _DATA, start)
+            self._shared[start] = wanted[start]
 
     def count_instructions(self) -> None:
         """From now on. It makes the harts about a hundred times slower."""
@@ -130,26 +118,15 @@ class Machine:
 
     def _copy(self, engine: object, offset: int, width: int, request: int, data: object) -> None:
         """The DMA engine has finished by the time that the store to its doorbell has."""
+        banks = self._data | self._shared
         try:
-            fields = self._reachable(request, _DMA_REQUEST.size)
+            fields = view(banks, request, _DMA_REQUEST.size)
             to, start, size, count, to_step, from_step = _DMA_REQUEST.unpack(fields)
             if size == to_step == from_step:
                 size, count = size * count, min(count, 1)
             for index in range(count):
-                source = self._reachable(start + index * from_step, size)
-                self._reachable(to + index * to_step, size)[:] = source
+                source = view(banks, start + index * from_step, size)
+                view(banks, to + index * to_step, size)[:] = source
             self._counts.dma_bytes += size * count
         except DeviceError as error:
             self._stop(f"started a bad DMA transfer ({error})")
-
-    def _reachable(self, address: int, size: int) -> memoryview:
-        if any(address in pages and address + size <= pages.stop for pages in self._shared):
-            return memoryview((ctypes.c_char * size).from_address(address)).cast("B")
-        if address in target.CODE:
-            raise DeviceError(f"{address:#x} is code")
-        return self.view(address, size)
-
-
-def _zeroes(size: int) -> memoryview:
-    """The host pays only for the pages that are touched."""
-    return memoryview(mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE))
