@@ -25,7 +25,7 @@ def test_macros_match_what_is_offered():
     absent = (
         "__opencl_c_pipes",
         "__opencl_c_device_enqueue",
-        "cl_intel_subgroups",
+        "cl_amd_media_ops",
         "cl_khr_mipmap_image",
     )
     checks += [f"#ifdef {name}\n#error {name}\n#endif\n" for name in absent]
@@ -61,7 +61,7 @@ def test_signature():
     assert (k.block_size, k.required_group, k.local_bytes) == (112 + image, (4, 2, 1), 108)
     assert k.attributes == "vec_type_hint(uint4) reqd_work_group_size(4,2,1)"
     assert k.prints and k.uniform_groups and k.private_bytes >= 400
-    assert other[1:] == ((), 0, None, "", 0, 0, False, True)
+    assert other[1:9] == ((), 0, None, "", 0, 0, False, True)
     assert "target(" not in program.ir
 
 
@@ -101,6 +101,10 @@ def test_diagnostics_have_the_authors_line_numbers(start, newline):
 def test_programs_that_cannot_run_fail_to_build(source, message):
     with pytest.raises(CompileError, match=message):
         build(source.replace("K", "kernel void k(global int *p)").encode(), "-cl-std=CL2.0")
+
+
+def test_marks_at_the_end_of_the_source_are_ignored():
+    assert build(EMPTY + b"\r\n\x1a\0")[1] == ""
 
 
 def test_long_chain_of_calls():

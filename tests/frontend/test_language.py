@@ -34,6 +34,25 @@ PROGRAMS = {
         "typedef int memory_order; K { memory_order ctz = I; out[I] = ctz; }",
         [0, 1, 2, 3],
     ),
+    "overloads of built-in functions": (
+        "",
+        """#define OVERLOAD __attribute__((overloadable))
+        OVERLOAD int max(int a, int b, int c) { return max(a, max(b, c)); }
+        OVERLOAD int sqrt(int x) { return -1; }
+        OVERLOAD int fract(int x) { return 0; }
+        K {
+            float2 whole;
+            fract((float2)1.5f, &whole);
+            out[I] = max(I, 1, 2) + sqrt(100.0f) + sqrt(4) + whole.y;
+        }""",
+        [12, 12, 12, 13],
+    ),
+    "templates named like built-in functions": (
+        "-cl-std=CLC++",
+        """template <typename T> T clamp(T x) { return clamp(x, T(1), T(2)); }
+        K { out[I] = clamp(I) + clamp((uint4)9, 0u, 5u).w; }""",
+        [6, 6, 7, 7],
+    ),
     "program-scope variables": (
         "-cl-std=CL2.0",
         "int table[] = {5, 6, 7, 8}; global int *start = table; K { out[I] = start[I]++; }",

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from lanewise import cache
 from lanewise.compiler.frontends import clang, text
 from lanewise.compiler.frontends.division import guard_divisions
+from lanewise.compiler.frontends.opencl_c import hidden
 from lanewise.compiler.frontends.opencl_c.options import Options
 from lanewise.compiler.frontends.units import Unit
 from lanewise.compiler.program import CompileError
@@ -18,7 +19,7 @@ _ARGUMENTS = (
     "-fdeclare-opencl-builtins",
     *("-D__OPENCL_VERSION__=310", "-DCL_VERSION_3_1=310"),
     # With passes on, clang would assume that division never traps and that nothing recurses.
-    *("-O1", "-disable-llvm-passes", "-disable-llvm-verifier", "-emit-llvm"),
+    *("-O1", "-disable-llvm-passes", "-disable-llvm-verifier"),
     # Kernels often read memory as another type; launch facts tell buffers apart instead.
     *("-relaxed-aliasing", "-disable-lifetime-markers", "-no-enable-noundef-analysis"),
     *("-fno-rtti", "-fno-threadsafe-statics", "-fc++-static-destructors=none"),
@@ -32,6 +33,8 @@ _USER_ARGUMENTS = (
     *("-debug-info-kind=line-tables-only", "-gno-column-info"),  # Columns would double the text.
 )
 _FIRST_LINE = b'#line 1 "<source>"\n'
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_END_MARKS = b"\0\x1a"  # A C string's terminator counted in its length, and DOS's end of file.
 _EMBEDDED = "/<headers>"
 _BODY = "@__clang_ocl_kern_imp_"
 _PLAIN_TYPES = {"Image": IMAGE, "Sampler": "i64", "Event": "i64"}
@@ -41,14 +44,8 @@ def translate(
     source: bytes, options: Options, headers: Mapping[str, bytes], *, is_whole: bool
 ) -> tuple[Unit, str, list[str]]:
     """The unit, the log, and the path of each file that was included."""
-    source = _FIRST_LINE + source.removeprefix(b"\xef\xbb\xbf")
-    arguments = [*_USER_ARGUMENTS, *options.arguments]
-    if b"intel_sub_group" in source or b"include" in source or "intel_sub_" in str(arguments):
-        arguments += "-include", os.path.join(os.path.dirname(__file__), "extensions.h")
-    if headers:
-        ir, output = _run_with_headers(arguments, source, headers)
-    else:
-        ir, output = run(arguments, source)
+    source = source.removeprefix(_BYTE_ORDER_MARK).rstrip(_END_MARKS)
+    ir, output = _run_program(_FIRST_LINE + source, options, headers)
     included, log = [], ""
     for line in output.splitlines(keepends=True):
         dots, _, path = line.partition(" ")
@@ -68,7 +65,7 @@ def translate(
 
 def run(arguments: Sequence[str], source: bytes) -> tuple[str, str]:
     """Clang's IR, which is empty if it failed, and its messages."""
-    ir, messages = clang.run([*_ARGUMENTS, *arguments], source)
+    ir, messages = clang.run([*_ARGUMENTS, "-emit-llvm", *arguments], source)
     return ir.decode(errors="replace"), messages
 
 
@@ -81,6 +78,27 @@ def lower_opaque_types(ir: str) -> str:
         return _PLAIN_TYPES[match[1]]
 
     return re.sub(r'target\("spirv\.(\w+)"[^)]*\)', plain, ir) if 'target("' in ir else ir
+
+
+def _run_program(source: bytes, options: Options, headers: Mapping[str, bytes]) -> tuple[str, str]:
+    arguments = [*_USER_ARGUMENTS, *options.arguments]
+    if b"intel_sub_group" in source or b"include" in source or "intel_sub_" in str(arguments):
+        arguments += "-include", os.path.join(os.path.dirname(__file__), "extensions.h")
+
+    def attempt(source: bytes) -> tuple[str, str]:
+        return _run_with_headers(arguments, source, headers) if headers else run(arguments, source)
+
+    ir, messages = attempt(source)
+    declared: set[str] = set()
+    while names := hidden.suspects(ir, messages) - declared:
+        declared |= names
+        for name in sorted(names):
+            source = hidden.prototypes(name, [*_ARGUMENTS, *options.arguments]) + b"\n" + source
+        new_ir, new_messages = attempt(source)
+        if not new_ir and (ir or new_messages.count("error: ") >= messages.count("error: ")):
+            break
+        ir, messages = new_ir, new_messages
+    return ir, messages
 
 
 def _run_with_headers(
