@@ -177,6 +177,17 @@ def test_narrowed_store_from_one_lane_spares_its_neighbours(run, type_, dtype):
     assert_array_equal(data, np.where(np.arange(64) % 16, 1, 8))
 
 
+def test_masked_load_stays_ahead_of_a_store(run):
+    source = """kernel void k(global int *data, global int *out) {
+        int i = get_global_id(0), before = data[i];
+        data[i] = -1;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        out[i] = before;
+    }"""
+    ids = np.arange(30, dtype=np.int32)
+    assert_array_equal(run(source, (30,), (10,), ids, ints(30))[1], ids)
+
+
 def test_index_tested_for_alignment_keeps_its_stride(run):
     """Under the test, LLVM writes `lid + 8` as an `or`, which it is not in the other lanes."""
     source = """kernel void k(global int *data) {

@@ -39,9 +39,9 @@ class WideAccess:
 
         def masked() -> str:
             place = f"ptr align {self.alignment} {address}, {self.mask_type} {mask}"
-            return self.out.value(
-                f"call {self.type} @llvm.masked.load({place}, {self.type} poison)"
-            )
+            call = f"call {self.type} @llvm.masked.load({place}, {self.type} poison)"
+            # Unfrozen, LLVM 22 merges it into a later blend by the same mask, past any store.
+            return self.out.value(f"freeze {self.type} {self.out.value(call)}")
 
         if not mask:
             return whole()
