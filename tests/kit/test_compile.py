@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 import sys
 import sysconfig
 import venv
@@ -60,8 +61,8 @@ def build(tmp_path, invoke):
     (folder / "the headers").mkdir(parents=True)
     (folder / "the headers/façtor.h").write_text("#define FACTOR 2\n")
 
-    def build(*options, source=SOURCE.encode(), out="out"):
-        (file := folder / "kérnel.cl").write_bytes(source)
+    def build(*options, source=None, out="out"):
+        (file := folder / "kérnel.cl").write_bytes(SOURCE.encode() if source is None else source)
         usual = "-D", "EXTRA=(3 - 2)", file, f"-I{folder}/the headers", "-cl-std=CL3.0"
         return invoke("compile", *usual, *options, "-o", tmp_path / out)
 
@@ -80,12 +81,14 @@ def test_binaries_run_without_a_compiler(build, tmp_path):
 
     venv.create(tmp_path / "bare", symlinks=True)
     site = tmp_path / f"bare/lib/python3.{sys.version_info.minor}/site-packages"
-    for entry in (*Path(sysconfig.get_path("purelib")).iterdir(), Path(lanewise.__file__).parent):
-        is_wanted = not entry.name.startswith(("ziglang", "llvmlite")) and entry.suffix != ".pth"
-        if is_wanted and not (site / entry.name).exists():
+    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+        if not entry.name.startswith(("ziglang", "llvmlite", "lanewise")) and entry.suffix != ".pth":
             (site / entry.name).symlink_to(entry)
+    shutil.copytree(Path(lanewise.__file__).parent, site / "lanewise", copy_function=shutil.copy)
+    (site / "lanewise/_built/python").unlink(missing_ok=True)  # It names a Python that has both.
     command = tmp_path / "bare/bin/python", "-c", HOST, *files, "portable"
     variables = {"LANEWISE_DEVICES": "cpu,riscv", "LANEWISE_SPECIALISE": "always"}
+    variables["OCL_ICD_VENDORS"] = site / "lanewise/_built/liblanewise.so"
     printed = output(*command, cwd=tmp_path, LANEWISE_NO_CACHE=1, PYTHONPATH=None, **variables)
     assert json.loads(printed) == [
         [0, 0, NO_COMPILER, RIGHT, RIGHT, INVALID_BINARY, INVALID_BINARY],
