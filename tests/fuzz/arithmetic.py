@@ -168,8 +168,6 @@ ATOMICS = {
     "retry": operator.add,
 }
 
-SUB_GROUP_SIZE = 16  # lanewise's. Kernels that depend on it fail on other platforms.
-
 
 def _everyone(function):
     return lambda values: [function(values)] * len(values)

@@ -6,6 +6,8 @@ import platform as host
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from under_test import IS_GPU
+
 from fuzz.launch import Device, Failure
 
 PATIENCE = 120  # Seconds, before a launch counts as hung.
@@ -17,6 +19,8 @@ def settings_for(seed, platform="lanewise"):
         return [()]
     never, always = (("LANEWISE_SPECIALISE", when) for when in ("never", "always"))
     settings = [(never,), (always,)]
+    if IS_GPU:
+        return [(never,), (always, ("LANEWISE_TILING", str(1 + seed % 7)))]
     if host.machine() == "x86_64" and seed % 4 == 0:
         level = ("LANEWISE_CPU_LEVEL", "avx2" if seed % 8 else "sse2")
         settings.append((always if seed % 16 < 8 else never, level))
@@ -26,8 +30,8 @@ def settings_for(seed, platform="lanewise"):
 def _serve(connection, platform, settings, log):
     os.environ.update(settings, PYOPENCL_NO_CACHE="1", XDG_CACHE_HOME=str(log.parent))
     os.environ["LANEWISE_DEBUG"] = "1"
-    device = Device(platform)
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
+    device = Device(platform)
     connection.send(None)
     while launch := connection.recv():
         connection.send(device.check(launch))
@@ -58,7 +62,10 @@ class Campaign:
         process = context.Process(target=_serve, args=arguments, daemon=True)
         process.start()
         theirs.close()
-        ours.recv()  # Without the platform, stop here and blame no seed.
+        try:
+            ours.recv()
+        except EOFError:  # No seed is to blame.
+            raise RuntimeError(f"cannot reach the platform:\n{self.log.read_text()}") from None
         return process, ours
 
     def check(self, launch, settings):

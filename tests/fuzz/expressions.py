@@ -98,7 +98,7 @@ class Expressions:
         self.inputs = []
         self.veiled = rng.choice(
             (0, 0, 0.5, 1)
-        )  # The share of integer arguments that stay unknown.
+        )  # The share of integer arguments kept unknown.
         self.index_type = rng.choice((t.INT, t.INT, t.INT, t.UINT, t.UINT, t.ULONG, t.LONG))
 
     def chance(self, probability):

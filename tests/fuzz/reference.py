@@ -6,13 +6,14 @@ stamp. A statement returns None, or the target of the jump that left it.
 
 from itertools import product
 
+from under_test import SUB_GROUP_SIZE
+
 from fuzz import memory
 from fuzz import tree as t
 from fuzz.arithmetic import (
     ATOMICS,
     COLLECTIVES,
     OPERATIONS,
-    SUB_GROUP_SIZE,
     Undefined,
     Unspecified,
     conversion,
