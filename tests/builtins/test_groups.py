@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from under_test import SUB_GROUP_SIZE as SUB_GROUP
 
-GROUP, SUB_GROUP, ITEMS = 40, 16, 80  # The last sub-group of each group is short.
+GROUP, ITEMS = 40, 80  # The last sub-group of each group is short.
 ITEM = np.arange(ITEMS) % GROUP
 LANE = ITEM % SUB_GROUP
 GROUPS = np.arange(ITEMS) // GROUP
@@ -132,9 +133,9 @@ def test_sub_group_queries_votes_and_ballots(check):
         "get_sub_group_local_id()": LANE,
         "sub_group_elect()": first == LANE,
         "sub_group_broadcast_first(x)": x[np.arange(ITEMS) - LANE + first],
-        "sub_group_non_uniform_all(i != 20)": SUB_GROUPS != 1,
-        "sub_group_non_uniform_any(i == 20 || i == 0)": SUB_GROUPS == 1,
-        "sub_group_non_uniform_all_equal((int)i / 20)": ~np.isin(SUB_GROUPS, (1, 4)),
+        "sub_group_non_uniform_all(i != 20)": SUB_GROUPS[20] != SUB_GROUPS,
+        "sub_group_non_uniform_any(i == 20 || i == 0)": SUB_GROUPS[20] == SUB_GROUPS,
+        "sub_group_non_uniform_all_equal((int)i / 20)": ~np.isin(SUB_GROUPS, SUB_GROUPS[[20, 60]]),
         "sub_group_ballot(x > 0).x": over_active(bit * (x > 0), "or"),
         "sub_group_inverse_ballot(sub_group_ballot(x > 0))": truth,
         "sub_group_ballot_bit_extract((uint4)5, i % 4)": np.arange(ITEMS) % 2 == 0,
@@ -150,8 +151,8 @@ def test_sub_group_queries_votes_and_ballots(check):
         "get_sub_group_eq_mask().x": bit,
         "get_sub_group_lt_mask().x": bit - 1,
         "get_sub_group_le_mask().x": 2 * bit - 1,
-        "get_sub_group_ge_mask().x": (1 << SUB_GROUP) - bit,
-        "get_sub_group_gt_mask().x": (1 << SUB_GROUP) - 2 * bit,
+        "get_sub_group_ge_mask().x": (1 << SUB_GROUP) - bit.astype("i8"),
+        "get_sub_group_gt_mask().x": (1 << SUB_GROUP) - 2 * bit.astype("i8"),
         "sub_group_non_uniform_scan_inclusive_logical_and(x > 0)": over_active(
             truth, "min", "scan_inclusive"
         ),

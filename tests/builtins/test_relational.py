@@ -29,7 +29,8 @@ def test_comparisons_and_classes(check, samples, code, width):
     expected = {k: v.astype("i4") if width == 1 else -v.astype(integer) for k, v in truths.items()}
     expected["select(a, b, c)"] = np.where(c != 0 if width == 1 else c < 0, b, a)
     first, second = a.view(integer), b.view(integer)
-    expected["bitselect(a, b, -a)"] = (first ^ (first ^ second) & (-a).view(integer)).view(code)
+    mixed = (first ^ (first ^ second) & (-a).view(integer)).view(code)
+    expected["bitselect(a, b, -a)"] = np.ma.masked_where(np.isnan(a), mixed)  # -NaN is any NaN.
     check({"a": a, "b": b, "c": c}, expected, width)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyopencl as cl
 import pytest
 from numpy.testing import assert_array_equal
+from under_test import SUB_GROUP_SIZE
 
 
 @pytest.fixture(params=["never", "always"])
@@ -161,7 +162,7 @@ def test_idle_lanes_touch_no_memory(run, queue, index):
     }}"""
     data = cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=host)
     run(source, (n + 50,), None, data, np.int32(n))
-    queue.finish()
+    cl.enqueue_map_buffer(queue, data, cl.map_flags.READ, 0, n, np.int32)
     reached = np.asarray(eval(index, {"i": np.arange(-7, n + 43), "n": n}))
     assert_array_equal(host, np.isin(np.arange(n), reached))
 
@@ -271,8 +272,8 @@ def test_sub_groups_follow_linear_ids(run, group):
     }"""
     ids = np.arange(np.prod(group))
     (out,) = run(source, group, group, ints(len(ids)), options="-cl-std=CL3.0")
-    sums = np.add.reduceat(ids, ids[::16])
-    assert_array_equal(out, sums[ids // 16] * 1000 + ids // 16 * 100 + ids % 16)
+    sums, (number, lane) = np.add.reduceat(ids, ids[::SUB_GROUP_SIZE]), divmod(ids, SUB_GROUP_SIZE)
+    assert_array_equal(out, sums[number] * 1000 + number * 100 + lane)
 
 
 def test_calls_that_inline_without_end_are_refused(run):

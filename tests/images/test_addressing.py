@@ -160,5 +160,5 @@ def test_offsets_beyond_32_bits(queue):
     image = cl.create_image(queue.context, flags, format, (2, rows), (pitch,), memory)
     body = "write_imageui(image, (int2)(0, i), read_imageui(image, (int2)(1, i)) + 1);"
     model.launch(queue, ["read_write image2d_t image"], body, rows, [image])
-    queue.finish()
+    cl.enqueue_map_image(queue, image, cl.map_flags.READ, (0, 0), (1, 1), (1,), np.uint32)
     assert memory[:, 0].tolist() == [11, 21, 31]

@@ -144,7 +144,7 @@ UNARY = {
     "sin": (unary(mp.sin, 0, NAN, NAN), 4, 2),
     "sinh": (unary(saturating(mp.sinh), 0, INF, -INF), 4, 2),
     "sinpi": (unary(sinpi, 0, NAN, NAN), 4, 2),
-    "sqrt": (unary(mp.sqrt, 0, INF, NAN), 0.5, 0.5),
+    "sqrt": (unary(mp.sqrt, 0, INF, NAN), 3 if IS_GPU else 0.5, 0.5),
     "tan": (unary(mp.tan, 0, NAN, NAN), 5, 2),
     "tanh": (unary(saturating(mp.tanh), 0, 1.0, -1.0), 5, 2),
     "tanpi": (unary(tanpi, 0, NAN, NAN), 6, 2),

@@ -84,6 +84,7 @@ class Module:
         allow(True, any_trips)
         manager = llvm.create_new_function_pass_manager()
         manager.add_loop_unroll_pass()
+        manager.add_sroa_pass()
         manager.add_instruction_combine_pass()
         manager.add_simplify_cfg_pass()
         manager.run(self._module.get_function(function), self._builder(2))

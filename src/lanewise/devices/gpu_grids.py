@@ -45,9 +45,9 @@ def pieces(code: GpuCode, grid: Grid, variables: int) -> list[Piece]:
     for z, y, x in product(runs(2), runs(1), runs(0)):
         first, blocks, size = zip(x, y, z, strict=True)
         threads = tiling.threads or (size[0] // tiling.wide, size[1] // tiling.tall, size[2])
-        sizes = *total, *grid.offset, *full, *counts, *size, *first
+        sizes = *total, *grid.offset, *full, *counts, *size, *first, *(n - 1 for n in blocks)
         header = HEADER.pack(
-            *sizes, grid.dimensions, variables, code.local_bytes + grid.local_bytes, 0
+            *sizes, grid.dimensions, variables, code.local_bytes + grid.local_bytes, 0, 0
         )
         found.append(Piece(blocks, (threads[0], threads[1] * threads[2], 1), header))
     return found

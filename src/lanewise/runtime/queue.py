@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from lanewise import threads
+from lanewise import compiler, threads
 from lanewise.compiler.facts import Size
 from lanewise.devices.interface import Completion, Device, Dispatch, Layout
 from lanewise.runtime.context import Context
@@ -34,6 +34,8 @@ class Queue:
         self.context = context
         self.device = device
         self._place = place_of(device)
+        if device.info.kind == "gpu" and compiler.is_installed():
+            Program.expect_build(context)  # A GPU takes longer to open than a server to start.
         self._stream = device.open_stream(timed)
         self._timeline = Timeline(context, self._stream, in_order, timed)
         self._enqueue = self._timeline.enqueue
@@ -221,7 +223,14 @@ class Queue:
         return completion
 
     def _launch_using(self, dispatch: Dispatch, block: bytes, uses: Uses) -> Completion:
-        return self._use(uses, self._place, self._stream.launch, (dispatch, block, 0))
+        stream, only_here = self._stream, [self._place]
+        for storage, writes in uses:
+            if storage.valid != only_here:
+                storage.bring_to(self._place, writes)
+        completion = stream.launch(dispatch, block, 0)
+        for storage, _ in uses:
+            storage.note_use(stream, completion)
+        return completion
 
     def _publish(self, memory: Memory, offset: int, size: int) -> Completion:
         memory.storage.publish(memory.offset + offset, size)

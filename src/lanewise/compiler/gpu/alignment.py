@@ -1,6 +1,9 @@
 """The low bits of integers and addresses, which tell how wide an access may be."""
 
 from lanewise.compiler.ir.core import Function, Value
+from lanewise.compiler.ir.types import bit_width
+from lanewise.compiler.passes.gang import EXACT, UNIFORM, Shape
+from lanewise.compiler.passes.shapes import Shapes
 
 Residue = tuple[int, int]  # A remainder, and the power of two that it is modulo.
 
@@ -43,6 +46,11 @@ class Residues:
             return _meet([self.of(arg) for arg in args if arg not in self._pending] or [UNKNOWN])
         if op in _SAME_LOW_BITS:
             return self.of(value.args[0]) if value.args[0].type != "i1" else UNKNOWN
+        if op in ("ashr", "lshr") and (inner := value.args[0]).op == "shl":  # An extension.
+            first, second = inner.args[1], value.args[1]
+            is_undone = first.op == second.op == "int" and first.number == second.number
+            if is_undone and first.number + 4 <= bit_width(value.type):
+                return self.of(inner.args[0])
         if op not in ("add", "sub", "gep", "mul", "shl", "and"):
             return UNKNOWN
         left, right = map(self.of, value.args)
@@ -57,6 +65,26 @@ class Residues:
         right = _product(right, ({"add": 1, "sub": -1, "gep": value.number}[op], _MOST))
         modulus = min(left[1], right[1])
         return (left[0] + right[0]) % modulus, modulus
+
+
+class AlignedTests:
+    """A row of work-items agrees on `i < n` if both `n` and its first `i` are aligned to it."""
+
+    def __init__(self, function: Function, multiples: dict[Value, int]) -> None:
+        self._function, self._multiples = function, multiples
+        self._residues: Residues | None = None  # Found late, when the function has all its phis.
+
+    def prove(self, test: Value, shapes: Shapes) -> Shape | None:
+        if test.op != "icmp" or test.detail in ("eq", "ne") or test.args[0].type[0] != "i":
+            return None
+        (moving, fixed), is_inclusive = test.args, test.detail[1:] in ("le", "gt")
+        if shapes.of(moving).is_uniform:
+            moving, fixed, is_inclusive = fixed, moving, not is_inclusive
+        if shapes.of(moving) != Shape((0, 1, 0), EXACT) or not shapes.of(fixed).is_uniform:
+            return None
+        residues = self._residues = self._residues or Residues(self._function, self._multiples)
+        unit = min(residues.alignment(moving, 0), residues.alignment(fixed, is_inclusive))
+        return UNIFORM if unit >= shapes.gang.wide else None
 
 
 def _lowest_bit(number: int, modulus: int) -> int:

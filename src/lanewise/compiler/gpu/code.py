@@ -17,9 +17,10 @@ MAX_BLOCKS = (2**31 - 1, 65535, 65535)  # In one launch. A larger grid takes sev
 SCRATCH_SLACK = 256
 
 VECTORS = ("global_size", "global_offset", "enqueued_local_size", "num_groups", "local_size")
+_BLOCKS = ("first_block", "last_block")  # Of the grid, and within this launch.
 FIELDS = (
-    *(f"{name}_{dimension}" for name in (*VECTORS, "first_block") for dimension in range(3)),
-    *("work_dim", "variables", "scratch_offset", "print_buffer"),
+    *(f"{name}_{dimension}" for name in (*VECTORS, *_BLOCKS) for dimension in range(3)),
+    *("work_dim", "variables", "scratch_offset", "backwards", "print_buffer"),
 )
 HEADER = struct.Struct(f"<{len(FIELDS)}Q")
 
@@ -31,14 +32,22 @@ class Tiling(NamedTuple):
     tall: int = 1  # And along y.
     interleaved: bool = False  # Those along x lie a row of threads apart, and not side by side.
     threads: Size | None = None  # Of a block, if blocks need not be the program's groups.
-    speculates: bool = True  # Gangs away from the edges get a version of their own.
+    staggered: bool = False  # Those along y lie a column of threads apart.
+    unrolls: bool = False  # Short loops are unrolled even if their trip count is unknown.
+    prefetches: bool = False  # A read-only load brings its neighbourhood into the cache.
 
     @property
     def items(self) -> int:
         return self.wide * self.tall
 
+    @property
+    def may_reverse(self) -> bool:
+        """Every other launch runs backwards, to start on what the last one left in the cache."""
+        return self.items > 1 or self.threads is not None
+
     def describe(self) -> str:
-        marks = "i" * self.interleaved + "m" * (not self.speculates) + "t" * bool(self.threads)
+        marks = "i" * self.interleaved + "s" * self.staggered + "u" * self.unrolls
+        marks += "p" * self.prefetches + ("t" + str(self.threads[0]) if self.threads else "")
         return f"{self.wide}x{self.tall}{marks}"
 
     def reach(self) -> Size | None:
@@ -52,7 +61,9 @@ class GpuCode(NamedTuple):
     """Shared memory holds declared local variables, dynamic local memory, then any scratch."""
 
     assembly: str
-    tiling: tuple[int, int, bool, Size | None, bool]  # A Tiling, in a form that marshal takes.
+    tiling: tuple[
+        int, int, bool, Size | None, bool, bool, bool
+    ]  # A Tiling, in a form that marshal takes.
     local_bytes: int
     has_scratch: bool
     block_size: int

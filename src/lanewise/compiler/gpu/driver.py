@@ -2,6 +2,7 @@
 
 from math import prod
 
+from lanewise.compiler.gpu.alignment import AlignedTests
 from lanewise.compiler.gpu.code import ENTRY, FIELDS, HEADER, MAX_BLOCKS, MAX_GROUP_ITEMS, Tiling
 from lanewise.compiler.gpu.kernel import Kernel
 from lanewise.compiler.gpu.target import ALL_AGREE, GLOBAL, SHARED, GpuTarget
@@ -29,6 +30,7 @@ class Driver:
             group and (group[0] // tiling.wide, group[1] // tiling.tall, group[2])
         )
         self.step = self.threads[0] if self.threads and tiling.interleaved else 1
+        self.row_step = self.threads[1] if self.threads and tiling.staggered else 1
         self.ids = [
             [kernel.input("i64", f"%{name}_{d}") for name in ("global_id", "local_id")]
             for d in range(3)
@@ -96,6 +98,7 @@ class Driver:
             value = span[0] if span and span[0] == span[1] else _field(out, name)
             out.do(f"%{name} = add i64 0, {value}")
         out.do(f"%work_dim = trunc i64 {_field(out, 'work_dim')} to i32")
+        out.do(f"%backwards = icmp ne i64 {_field(out, 'backwards')}, 0")
         out.do(f"{ARGUMENTS} = getelementptr i8, ptr %launch, i64 {HEADER.size}")
         for value, offset in self.kernel.arguments.items():
             at = HEADER.size + offset
@@ -121,7 +124,11 @@ class Driver:
         out.do(f"%sub_group_id = udiv i32 {linear}, {target.sub_group_size}")
         out.do(f"%sub_group_lane = urem i32 {linear}, {target.sub_group_size}")
         row, layer = (out.value(f"{op} i32 {rows}, {height}") for op in ("urem", "udiv"))
-        spacing = 1 if tiling.interleaved else tiling.wide, tiling.tall, 1
+        spacing = (
+            1 if tiling.interleaved else tiling.wide,
+            1 if tiling.staggered else tiling.tall,
+            1,
+        )
         reach, total = tiling.reach() or self.facts.local_size, self.facts.global_size
         word = "i32" if self.facts.small_ids else "i64"
 
@@ -132,7 +139,15 @@ class Driver:
             inside = out.value(f"mul nuw nsw i32 {place}, {spacing[d]}")
             out.do(f"%local_id_{d} = zext i32 {inside} to i64")
             count = min(-(-total[d] // reach[d]) if total and reach else 2**31, MAX_BLOCKS[d])
-            block = out.value(f"zext i32 {self._register(target.block_id, d, count)} to i64")
+            block = self._register(target.block_id, d, count)
+            if tiling.may_reverse and count > 1:
+                last = out.value(f"trunc i64 %last_block_{d} to i32")
+                mirrored = out.value(f"sub i32 {last}, {block}")
+                block = out.value(f"select i1 %backwards, i32 {mirrored}, i32 {block}")
+                block = out.value(
+                    f"call i32 @llvm.umin(i32 {block}, i32 {count - 1})"
+                )  # Its range.
+            block = out.value(f"zext i32 {block} to i64")
             out.do(f"%group_id_{d} = add nuw nsw i64 {block}, %first_block_{d}")
             size = reach[d] if reach else narrow(f"%enqueued_local_size_{d}")
             start = out.value(f"mul nuw {word} {narrow(f'%group_id_{d}')}, {size}")
@@ -145,18 +160,25 @@ class Driver:
                 out.do(f"%{name}_{d} = {widened}")
 
     def _version(self, gang: Gang, *, is_interior: bool) -> Version:
-        steps = gang.shape(0, self.step, 0), gang.shape(0, 0, 1)
+        steps = gang.shape(0, self.step, 0), gang.shape(0, 0, self.row_step)
         shapes: dict[Value, Shape] = {v: steps[d] for d in range(2) for v in self.ids[d]}
         ranges = self.kernel.ranges(self.target.sub_group_size)
-        speculates = is_interior and self.tiling.speculates and gang.items > 1
-        return Version(clone(self.kernel.function), gang, shapes, ranges, speculates)
+        function, multiples = clone(self.kernel.function), self._multiples(gang)
+        prove = AlignedTests(function, multiples).prove if multiples else None
+        return Version(function, gang, shapes, ranges, is_interior and gang.items > 1, prove)
+
+    def _multiples(self, gang: Gang) -> dict[Value, int]:
+        """What the ids of a gang's first column are multiples of."""
+        if gang.wide == 1 or self.tiling.interleaved:
+            return {}
+        return dict.fromkeys(self.ids[0][not self.facts.no_offset :], gang.wide)
 
     def _run(self, version: Version, names: dict[Value, str]) -> None:
-        multiples = {}
-        if version.gang.wide > 1 and not self.tiling.interleaved:
-            multiples = dict.fromkeys(self.ids[0][not self.facts.no_offset :], version.gang.wide)
-        shapes = version.linearise(TRUE)
-        Thread(version.function, shapes, self.kernel, self.target, self.out, multiples).run(names)
+        shapes, multiples = version.linearise(TRUE), self._multiples(version.gang)
+        thread = Thread(version.function, shapes, self.kernel, self.target, self.out, multiples)
+        if self.tiling.unrolls:
+            thread.unroll_short_loops()
+        thread.run(names)
 
     def _group(self) -> None:
         """Gangs are full. All of a block must take the same version if they meet at barriers."""
@@ -185,7 +207,7 @@ class Driver:
             with out.only_if(self._in_range(0, 0)):
                 self._run(interior, {})
             return
-        fits = self._in_range((gang.wide - 1) * self.step, gang.tall - 1)
+        fits = self._in_range((gang.wide - 1) * self.step, (gang.tall - 1) * self.row_step)
         with out.only_if(fits), out.only_if(interior.test(self.kernel.memory, out, {})):
             self._run(interior, {})
             out.do("ret void")
@@ -196,7 +218,7 @@ class Driver:
         out.enter(top)
         place = out.bookmark()
         column = out.value(f"mul i64 {out.value(f'urem i64 {number}, {gang.wide}')}, {self.step}")
-        row = out.value(f"udiv i64 {number}, {gang.wide}")
+        row = out.value(f"mul i64 {out.value(f'udiv i64 {number}, {gang.wide}')}, {self.row_step}")
         names = {
             self.ids[d][0]: out.value(f"add i64 %global_id_{d}, {distance}")
             for d, distance in enumerate((column, row))
@@ -220,7 +242,10 @@ class Driver:
         return inside
 
 
-LOOP_HINTS = '!0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}\n'
+LOOP_HINTS = """
+!0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}
+!1 = distinct !{!1, !{!"llvm.loop.unroll.count", i32 8}}
+"""
 
 
 def _load(out: Writer, type_: str, offset: int) -> str:

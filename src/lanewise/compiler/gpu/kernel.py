@@ -63,12 +63,14 @@ class Kernel:
         self.synchronises = not calls.isdisjoint(_ACTIONS) or any(
             value.is_ordered or value.op == "fence" for value in values
         )
+        flow = canonical_flow(self.function)
+        self.has_loops = bool(flow.loops)
         # Warps must stay as they are for sub-groups, and for older code that counts on them.
         self.is_gangable = (
             calls.isdisjoint(_SUB_GROUPS)
             and not signature.prints
             and not any(value.op in ("load", "store") and value.flags for value in values)
-            and find_wait(canonical_flow(self.function)) is None
+            and find_wait(flow) is None
         )
         self.is_tiled = (
             self.is_gangable

@@ -66,7 +66,7 @@ def _literal(number: float) -> str:
 
 
 _LOG2_E, _LOG2_10 = 1.4426950408889634, 3.321928094887362
-_EXP2, _LOG2 = "ex2.approx.ftz.f32", "lg2.approx.ftz.f"
+_EXP2, _LOG2 = "ex2.approx.ftz.f32", "lg2.approx.f"
 _ESTIMATES = {
     "sin": _estimate("sin.approx.ftz.f"),
     "cos": _estimate("cos.approx.ftz.f"),
@@ -84,6 +84,8 @@ _RELAXED = ("sin", "cos", "exp", "exp2", "exp10", "log", "log2", "sqrt", "rsqrt"
 _ROOTS = {"sqrt": _estimate("sqrt.approx.f"), "rsqrt": _estimate("rsqrt.approx.f")}
 _SPACES = {"@__lw_is_local": "shared", "@__lw_is_private": "local"}
 _UNARY_FLOAT = re.compile(rf"{re.escape(PREFIX)}(\w+)\.float|@_Z\d+(\w+)f").fullmatch
+_NARROW_STORE = re.compile(r"(?<=\n\t)(st(?!\.param)[.\w]*)\.b(8|16|32) \t(\[.*\]), (%rd?\d+);")
+_INNER_BYTE = re.compile(r"bfe\.u32 \t(%r\d+), (%r\d+), (8|16), 8;")
 _LOOSE_DIVISION = re.compile(r"= fdiv float ([^,\n]+), ([^,\n]+)(.*), !fpmath !\d+")
 
 
@@ -116,6 +118,36 @@ def _adapt(ir: str, program: Program) -> str:
     return ir
 
 
+def _polish(assembly: str, prefetches: bool) -> str:
+    # Told to store the low bits of a register that last held a float, ptxas converts the float.
+    assembly = _NARROW_STORE.sub(_store_low_bits, assembly)
+    if assembly.count("\n{") > 1:  # Each function has registers of its own.
+        first, _, rest = assembly.partition("\n}\n")
+        return f"{_polish(first, prefetches)}\n}}\n{_polish(rest, prefetches)}"
+    # Bytes become floats at an eighth of the full rate, so those in mid-word take another way.
+    for register, word, shift in _INNER_BYTE.findall(assembly):
+        conversion = re.compile(rf"cvt\.rn\.f32\.u32 \t(%r\d+), {register};")
+        if assembly.count(f"\t{register},") == 1 and conversion.search(assembly):
+            biased = f"%biased{register[2:]}"
+            extraction = f"bfe.u32 \t{register}, {word}, {shift}, 8;"
+            pick = f"prmt.b32 {biased}, {word}, 0x4B000000, {0x7440 + int(shift) // 8};"
+            assembly = assembly.replace(extraction, f"{extraction} .reg .b32 {biased}; {pick}")
+            assembly = conversion.sub(rf"sub.rn.f32 \1, {biased}, 0f4B000000;", assembly)
+    return assembly.replace("ld.global.nc.", "ld.global.nc.L2::128B.") if prefetches else assembly
+
+
+def _store_low_bits(store: re.Match[str]) -> str:
+    operation, bits, address, register = store.groups()
+    own = 64 if register.startswith("%rd") else 32
+    if int(bits) == own:
+        return store[0]
+    kept = max(int(bits), 16)
+    return (
+        f"{{ .reg .b{kept} %low; cvt.u{kept}.u{own} %low, {register}; "
+        f"{operation}.b{bits} {address}, %low; }}"
+    )
+
+
 def target(architecture: int) -> GpuTarget:
     """For a compute capability, such as 90 for 9.0."""
     if architecture not in ARCHITECTURES:
@@ -133,5 +165,6 @@ def target(architecture: int) -> GpuTarget:
         group_scope="block",
         device_scope="device",
         support=_SUPPORT,
+        polish=_polish,
         adapt=_adapt,
     )

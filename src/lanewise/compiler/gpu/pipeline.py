@@ -19,18 +19,25 @@ from lanewise.compiler.gpu.tilings import tilings
 from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module
 from lanewise.compiler.program import Program
 
-_UNROLL_WHOLE = 2500
+_UNROLL_WHOLE = 6000
 _UNROLL_COLD = 150
 # OpenCL 1.x asks for no ordering. Exchanges keep theirs, since locks are built from them.
 _COUNTING_ATOMIC = re.compile(r"atom(?:ic)?_(?:add|sub|inc|dec|min|max|and|or|xor)(?![a-z_])")
 _PRIMITIVE = re.compile(r"\ndeclare [^@\n]*@__lw_.*")
 
 
-def compile_kernel(program: Program, name: str, facts: Facts, target: GpuTarget) -> list[GpuCode]:
-    """Alternatives that give the same results. Only timing can tell which is fastest."""
+def compile_kernel(
+    program: Program, name: str, facts: Facts, target: GpuTarget, forced: int = 0
+) -> list[GpuCode]:
+    """Alternatives that give the same results. Only timing can tell which is fastest.
+
+    A number other than zero for `forced` picks one of them, whatever the size of the launch.
+    """
     dump = Dump(name + "-hot" * facts.hot)
     kernel, rest = read_kernel(program, name, facts, target, dump)
-    plain, *others = tilings(kernel, target.sub_group_size)
+    plain, *others = tilings(kernel, target.sub_group_size, not forced)
+    if forced and others:
+        plain, others = others[(forced - 1) % len(others)], []
 
     def make(tiling: Tiling) -> GpuCode:
         return generate(kernel, rest, tiling, program, target, dump)
@@ -72,7 +79,7 @@ def generate(
     kernel: Kernel, rest: str, tiling: Tiling, program: Program, target: GpuTarget, dump: Dump
 ) -> GpuCode:
     with closing(_optimised(kernel, rest, tiling, program, target, dump)) as module:
-        assembly = module.assembly()
+        assembly = target.polish(module.assembly(), tiling.prefetches)
     dump.after("generate", lambda: assembly, "s")
     block_size = kernel.signature.block_size
     return GpuCode(assembly, (*tiling,), kernel.local_bytes, kernel.has_scratch, block_size)
@@ -88,7 +95,7 @@ def export(program: Program, facts: dict[str, Facts], target: GpuTarget, as_ir: 
             with closing(_optimised(kernel, rest, Tiling(), program, target, dump)) as module:
                 symbol = re.sub(r"\W", lambda found: f"${ord(found[0]):x}", name, flags=re.ASCII)
                 whole.link(module.text().replace(f"@{ENTRY}(", f"@{symbol}("))
-        return whole.text() if as_ir else whole.assembly()
+        return whole.text() if as_ir else target.polish(whole.assembly(), False)
 
 
 def _optimised(
@@ -101,8 +108,10 @@ def _optimised(
     module.run("always_inliner", "global_dead_code_eliminate")
     if kernel.facts.hot:
         module.simplify(ENTRY, 1)
-        if tiling.items == 1:
+        if kernel.has_loops:
             module.unroll_partly(ENTRY, any_trips=True)
+        if tiling.unrolls:
+            module.simplify(ENTRY, 2)
     module.run("global_dead_code_eliminate")
     dump.after("optimise", module.text)
     return module

@@ -21,4 +21,5 @@ class GpuTarget(NamedTuple):
     group_scope: str  # The names of LLVM's synchronisation scopes.
     device_scope: str
     support: str  # IR that defines ALL_AGREE, the barriers and the cross-lane primitives.
+    polish: Callable[[str, bool], str]  # Edits assembly; given whether loads should prefetch.
     adapt: Callable[[str, Program], str]  # Puts the target's own instructions in a linked module.

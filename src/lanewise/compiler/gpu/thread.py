@@ -7,6 +7,7 @@ from lanewise.compiler.gpu.alignment import Residues
 from lanewise.compiler.gpu.kernel import WIDEST_ACCESS, Kernel
 from lanewise.compiler.gpu.target import GpuTarget
 from lanewise.compiler.ir.core import ANY, Block, Function, Value
+from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.printer import spell
 from lanewise.compiler.passes.accesses import root_of, split_address, true_stride
 from lanewise.compiler.passes.gang import ORIGIN, Copy, Shape
@@ -14,6 +15,7 @@ from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.passes.widen import Widener
 from lanewise.compiler.passes.writer import Writer
 
+_SHORT_LOOP = 64
 _ORDERING = re.compile(r"acquire|release|acq_rel|seq_cst")
 
 
@@ -35,6 +37,11 @@ class Thread(Widener):
         self.anywhere = Residues(function, roots)
         self.first_column = Residues(function, roots | multiples) if multiples else self.anywhere
         self.anchors: dict[object, tuple[str, int]] = {}
+
+    def unroll_short_loops(self) -> None:
+        for loop in Flow(self.function).loops:
+            if loop.is_innermost and sum(len(block.body) for block in loop.blocks) <= _SHORT_LOOP:
+                self.hints |= {latch.terminator: ", !llvm.loop !1" for latch in loop.latches}
 
     def block(self, block: Block) -> None:
         forms, out, phis = self.forms, self.out, list(block.phis())

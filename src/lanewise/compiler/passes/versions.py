@@ -8,7 +8,7 @@ from lanewise.compiler.passes.gang import ORIGIN, Gang, Shape
 from lanewise.compiler.passes.linearise import linearise
 from lanewise.compiler.passes.ranges import Range, Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
-from lanewise.compiler.passes.shapes import Shapes
+from lanewise.compiler.passes.shapes import Assumer, Shapes
 from lanewise.compiler.passes.speculate import Speculation
 from lanewise.compiler.passes.widen import widen
 from lanewise.compiler.passes.writer import Writer
@@ -24,13 +24,23 @@ class Version:
         inputs: dict[Value, Shape],
         ranges: dict[Value, Range],
         is_interior: bool,
+        prove: Assumer | None = None,
     ) -> None:
+        """`prove` offers shapes that need no test."""
         self.function, self.gang, self.inputs = function, gang, inputs
         flow = canonical_flow(function)
         self.ranges = Ranges(ranges, flow)
         self.speculation = Speculation(flow) if is_interior else None
+        self._prove = prove
+        self._proven: dict[Value, Shape] = {}
         assume = self.speculation.assume if self.speculation else None
-        self.shapes = Shapes(flow, gang, inputs, self.ranges, assume)
+        self.shapes = Shapes(flow, gang, inputs, self.ranges, self._improve if prove else assume)
+
+    def _improve(self, value: Value, shapes: Shapes) -> Shape | None:
+        self._proven.pop(value, None)
+        if self._prove and (shape := self._prove(value, shapes)):
+            return self._proven.setdefault(value, shape)
+        return self.speculation.assume(value, shapes) if self.speculation else None
 
     @property
     def assumes(self) -> bool:
@@ -48,7 +58,7 @@ class Version:
     def linearise(self, mask: Value) -> Shapes:
         """Rewrite the function for widening, and return its new shapes."""
         function, shapes = self.function, self.shapes
-        assumed = self.speculation.shapes if self.speculation else {}
+        assumed = self._proven | (self.speculation.shapes if self.speculation else {})
         substitute(function, self.speculation.identities if self.speculation else {})
         linearise(function, shapes, mask)
         remove_dead(function)

@@ -50,6 +50,7 @@ class Widener:
         self.used = {arg for value in function.values() for arg in value.args}
         self.labels = {block: out.fresh() for block in function.blocks}
         self.last_labels: dict[Block, str] = {}
+        self.hints: dict[Value, str] = {}  # Metadata for branches.
         self.phis: list[_Phi] = []
         self.dereferenced: set[Value] = set()
         machine = memory.machine
@@ -68,7 +69,7 @@ class Widener:
             end = block.terminator
             args = [self.forms.first(arg, ORIGIN) for arg in end.args]
             text = spell_terminator(end, args, [self.labels[target] for target in end.blocks])
-            hint = f", {SELDOM}" if end.flags == UNLIKELY else ""
+            hint = f", {SELDOM}" if end.flags == UNLIKELY else self.hints.get(end, "")
             out.do(f"br label {after}" if end.op == "ret" else text + hint)
         out.start(after)
         self.complete_phis()

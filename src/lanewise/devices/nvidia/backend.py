@@ -1,4 +1,7 @@
-"""The NVIDIA device's part of the compile server. A target's first item is its architecture."""
+"""The NVIDIA device's part of the compile server.
+
+A target is an architecture, and perhaps the number in LANEWISE_TILING.
+"""
 
 import marshal
 
@@ -8,7 +11,7 @@ from lanewise.compiler.program import CompileError, Program
 
 
 def compile_kernel(program: Program, name: str, facts: Facts, target: tuple[int, ...]) -> bytes:
-    codes = pipeline.compile_kernel(program, name, facts, nvptx.target(target[0]))
+    codes = pipeline.compile_kernel(program, name, facts, nvptx.target(target[0]), *target[1:])
     return marshal.dumps([tuple(code) for code in codes])
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from ctypes import byref, c_int, c_size_t
 from math import prod
 
-from lanewise import log
+from lanewise import log, settings
 from lanewise.compiler.facts import Size
 from lanewise.compiler.gpu.code import MAX_GROUP_ITEMS, SCRATCH_SLACK
 from lanewise.devices.host_memory import round_up
@@ -65,6 +65,8 @@ class NvidiaDevice(Device):
         )
         architecture = max(each for each in _ARCHITECTURES if each <= capability)
         self.backend = backend_for(f"sm_{architecture}")
+        if (forced := settings.TILING.get()).isdecimal():
+            self.backend = self.backend._replace(target=(architecture, int(forced)))
         self._assembler = capability, driver
         self._supplies = Supplies(self.context)
         self._spares: list[tuple[int, int]] = []  # To free memory makes the host wait for the GPU.

@@ -9,14 +9,14 @@ from lanewise import log
 from lanewise.compiler.gpu.code import HEADER, GpuCode, Tiling
 from lanewise.devices import gpu_grids
 from lanewise.devices.interface import Dispatch, Grid, OutOfResourcesError
-from lanewise.devices.nvidia.cuda import check, cu
+from lanewise.devices.nvidia.cuda import cu
 from lanewise.devices.race import Race
 
 if TYPE_CHECKING:
     from lanewise.devices.nvidia.modules import NvidiaKernel
 
 _CONFIGURATION = struct.Struct("<7I4xQQI4x")  # A CUlaunchConfig.
-_SAMPLE_EVERY = 256  # Launches, where there is nothing to choose.
+_SAMPLES = 3  # Launches that are timed where there is nothing to choose.
 
 Trial = tuple["NvidiaDispatch", int, bytes]  # A launch that is to be timed: by whom and of what.
 
@@ -40,14 +40,18 @@ class Launcher:
             base, view = addressof(memory), memoryview(memory).cast("B")
             _CONFIGURATION.pack_into(view, 0, *blocks, *threads, shared, stream, 0, 0)
             struct.pack_into(f"<Q{HEADER.size}s", view, _CONFIGURATION.size, base + start, header)
-            tail = view[start + HEADER.size - 8 :]
-            self._pieces.append((base, base + _CONFIGURATION.size, tail[:8].cast("Q"), tail[8:]))
+            tail = view[start + HEADER.size - 16 :]
+            parameters = ctypes.c_void_p(base + _CONFIGURATION.size)
+            call = ctypes.c_void_p(base), ctypes.c_void_p(function.handle), parameters, None
+            self._pieces.append((call, tail[:16].cast("Q"), tail[16:]))
 
-    def launch(self, arguments: bytes, print_buffer: int) -> None:
-        for configuration, parameters, printing, block in self._pieces:
-            printing[0], block[:] = print_buffer, arguments
-            if status := cu.cuLaunchKernelEx(configuration, self._function[0], parameters, None):
-                check(status)
+    def launch(self, arguments: bytes, backwards: int, print_buffer: int) -> int:
+        """Returns the driver's status."""
+        for call, words, block in self._pieces:
+            words[0], words[1], block[:] = backwards, print_buffer, arguments
+            if status := cu.cuLaunchKernelEx(*call):
+                return status
+        return 0
 
 
 class NvidiaDispatch(Dispatch):
@@ -61,37 +65,43 @@ class NvidiaDispatch(Dispatch):
         if needed > limit:
             raise OutOfResourcesError(f"a group needs {needed} bytes of local memory, of {limit}")
         self._launchers: dict[tuple[int, int], Launcher] = {}
-        self._race = Race() if kernel.expected > 1 else None
+        self._race = Race()
         self._chosen = self._launches = self._spent = self._finished = 0
+        self._entrants = 1  # Those that the choice was made from.
+        self.settled: dict[int, Launcher] = {}
+        """By stream, once there is nothing left to time."""
 
     def usage(self) -> tuple[int, int]:
         return self._spent, self._finished
 
     def choose(self, arguments: bytes, stream: int) -> tuple[Launcher, Trial | None]:
         """How to launch next, and what to `record` if that launch should be timed."""
-        entrant, trial, race = self._chosen, None, self._race
-        if race:
-            entrant = race.pick(arguments, len(self._kernel.functions))
-        if race or self._launches % _SAMPLE_EVERY == 0:
-            trial = self, entrant, arguments
+        kernel, entrant, trial = self._kernel, self._chosen, None
+        is_loaded, entrants = not kernel.pending, len(kernel.functions)
         self._launches += 1
+        if entrants != self._entrants:
+            entrant = self._race.pick(arguments, entrants)
+        if entrants != self._entrants or self._launches <= _SAMPLES:
+            trial = self, entrant, arguments
         if not (launcher := self._launchers.get((entrant, stream))):
-            function, variables = self._kernel.functions[entrant], self._kernel.module.variables
-            launcher = Launcher(function, self.grid, variables, stream)
+            launcher = Launcher(
+                kernel.functions[entrant], self.grid, kernel.module.variables, stream
+            )
             self._launchers[entrant, stream] = launcher
+        if is_loaded and not trial:
+            self.settled[stream] = launcher
         return launcher, trial
 
     def record(self, entrant: int, arguments: bytes, nanoseconds: int) -> None:
         self._spent += nanoseconds
         self._finished += 1
-        if not (race := self._race):
+        functions = self._kernel.functions[:]
+        if len(functions) == self._entrants:
             return
-        kernel = self._kernel
-        race.record(arguments, entrant, nanoseconds, kernel.expected)
-        if len(kernel.functions) == kernel.expected and (scores := race.scores(kernel.expected)):
-            self._chosen, self._race = scores.index(min(scores)), None
+        if scores := self._race.record(arguments, entrant, nanoseconds, len(functions)):
+            self._chosen, self._entrants = scores.index(min(scores)), len(functions)
             results = (
                 f"{Tiling(*function.code.tiling).describe()} {score / 1e3:.1f}"
-                for function, score in zip(kernel.functions, scores, strict=True)
+                for function, score in zip(functions, scores, strict=True)
             )
             log.debug(f"microseconds by tiling on {self.grid.global_size}: {', '.join(results)}")

@@ -60,7 +60,7 @@ class NvidiaModule(Module):
     def load_kernel(self, compiled: bytes) -> Code:
         """The first alternative is ready on return. The others join it as they are assembled."""
         first, *others = (GpuCode(*fields) for fields in marshal.loads(compiled))
-        kernel = NvidiaKernel(self, 1 + len(others))
+        kernel = NvidiaKernel(self, [*others])
         for code in others:
             threads.start(partial(self._add, kernel, code))
         kernel.functions.insert(0, self._load(first))
@@ -71,7 +71,7 @@ class NvidiaModule(Module):
             kernel.functions.append(self._load(code))
         except (CompileError, DeviceError) as error:
             log.debug(f"the tiling {code.tiling} is left out: {error}")
-            kernel.expected -= 1
+        kernel.pending.remove(code)
 
     def _load(self, code: GpuCode) -> Function:
         with threads.ExitDelay(), self.context:
@@ -104,10 +104,10 @@ class NvidiaModule(Module):
 
 
 class NvidiaKernel(Code):
-    def __init__(self, module: NvidiaModule, expected: int) -> None:
+    def __init__(self, module: NvidiaModule, pending: list[GpuCode]) -> None:
         self.module = module
         self.functions: list[Function] = []
-        self.expected = expected
+        self.pending = pending
 
     def prepare(self, device: Device, grid: Grid) -> Dispatch:
         return NvidiaDispatch(self, grid)

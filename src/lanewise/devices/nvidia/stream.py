@@ -42,7 +42,7 @@ class NvidiaStream(Stream):
         self._failures: dict[Completion, DeviceError] = {}
         self._trials: deque[tuple[Completion, Trial, int, int]] = deque()
         self._timers: dict[Completion, tuple[int, int, int]] = {}
-        self._last_end = 0
+        self._last_end = self._backwards = 0
         with self._context:
             self._handle = supplies.stream()
 
@@ -51,7 +51,19 @@ class NvidiaStream(Stream):
             self._supplies.streams.append(self._handle)
 
     def launch(self, dispatch: Dispatch, arguments: bytes, print_buffer: int) -> Completion:
-        return self._start(self._launch, dispatch, arguments, print_buffer)
+        """The usual launch needs no current context: the driver finds it from the stream."""
+        launcher = dispatch.settled.get(self._handle)  # type: ignore[attr-defined]
+        with self._lock:
+            self._backwards ^= 1
+            if launcher and not (self._backlog or self._timed or Context.forked):
+                last = self._submitted
+                if last > self._reached:
+                    with self._context:
+                        self._event_after(last)
+                if not launcher.launch(arguments, self._backwards, print_buffer):
+                    self._started = self._submitted = last + 1
+                    return last + 1
+            return self._start(self._launch, dispatch, arguments, self._backwards, print_buffer)
 
     def write(self, address: int, host: int, size: int) -> Completion:
         if size <= _INLINE_BYTES:
@@ -103,8 +115,7 @@ class NvidiaStream(Stream):
         with suppress(DeviceError), other._lock, self._lock, self._context:
             if completion <= other._submitted and not (other._failures or self._backlog):
                 if completion > other._reached:
-                    check(cu.cuStreamWaitEvent(self._handle, other._event_after(completion), 0))
-                    self._start(_nothing)
+                    self._start(self._await, other._event_after(completion))
                     self._timers.pop(self._started, None)
                 return True
         return False
@@ -135,6 +146,10 @@ class NvidiaStream(Stream):
                 self._sleepers.append(signal)
             signal.acquire()
         if completion <= self._reached:
+            return
+        if not (self._events or self._trials or cu.cuStreamSynchronize(self._handle)):
+            with self._lock:
+                self._advance(completion)
             return
         try:
             with self._context:
@@ -235,14 +250,17 @@ class NvidiaStream(Stream):
             dispatch.record(entrant, arguments, nanoseconds(first, second))
             self._supplies.timers += first, second
 
-    def _launch(self, dispatch: Any, arguments: bytes, print_buffer: int) -> None:
+    def _launch(self, dispatch: Any, arguments: bytes, backwards: int, print_buffer: int) -> None:
         launcher, trial = dispatch.choose(arguments, self._handle)
         if not trial:
-            launcher.launch(arguments, print_buffer)
+            check(launcher.launch(arguments, backwards, print_buffer))
             return
         first = self._supplies.timer(self._handle)
-        launcher.launch(arguments, print_buffer)
+        check(launcher.launch(arguments, backwards, print_buffer))
         self._trials.append((self._submitted + 1, trial, first, self._supplies.timer(self._handle)))
+
+    def _await(self, event: int) -> None:
+        check(cu.cuStreamWaitEvent(self._handle, event, 0))
 
     def _copy(self, target: int, source: int, size: int) -> None:
         if size:
