@@ -82,7 +82,10 @@ def test_binaries_run_without_a_compiler(build, tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
     site = tmp_path / f"bare/lib/python3.{sys.version_info.minor}/site-packages"
     for entry in Path(sysconfig.get_path("purelib")).iterdir():
-        if not entry.name.startswith(("ziglang", "llvmlite", "lanewise")) and entry.suffix != ".pth":
+        if (
+            not entry.name.startswith(("ziglang", "llvmlite", "lanewise"))
+            and entry.suffix != ".pth"
+        ):
             (site / entry.name).symlink_to(entry)
     shutil.copytree(Path(lanewise.__file__).parent, site / "lanewise", copy_function=shutil.copy)
     (site / "lanewise/_built/python").unlink(missing_ok=True)  # It names a Python that has both.

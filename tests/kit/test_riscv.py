@@ -45,6 +45,29 @@ kernel void lock(global int *state) {
     }
 }
 """
+HOST = """
+import ctypes, os, time, numpy as np, pyopencl as cl
+context = cl.Context(cl.get_platforms()[0].get_devices())
+queue, shared = cl.CommandQueue(context), cl.SVM(cl.csvm_empty(context, 3, np.int32))
+program = cl.Program(context, "kernel void bump(global int *x) { x[get_global_id(0)]++; }"
+                              "kernel void spin(global volatile int *x) { while (*x); }").build()
+step, data = program.bump, np.arange(3, dtype=np.int32)
+
+def advance():
+    step(queue, (3,), None, shared)
+    cl.enqueue_copy(queue, data, shared)
+    print(data, flush=True)
+
+cl.enqueue_copy(queue, shared, data)
+advance()
+if not os.fork():
+    advance()
+    os._exit(0)
+os.wait()
+forever = program.spin(queue, (1,), None, shared), queue, shared
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(forever))  # PyOpenCL would wait for it.
+time.sleep(0.2)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +96,10 @@ def test_field_reports_pass():
     cases = "import sys, runpy; m = runpy.run_path(sys.argv[1]); [*map(m['run_case'], m['CASES'])]"
     printed = output(sys.executable, "-c", cases, script, LANEWISE_DEVICES="riscv")
     assert printed.count("finished ") == script.read_text().count("\n@isolated")
+
+
+def test_shared_memory_in_a_fork_and_exit_under_a_running_kernel():
+    assert output(sys.executable, "-c", HOST, LANEWISE_DEVICES="riscv") == "[1 2 3]\n[2 3 4]\n"
 
 
 def test_random_kernels_match_the_reference():

@@ -12,7 +12,8 @@ import typer
 from lanewise import cache, compiler
 from lanewise.cli.errors import fail
 from lanewise.compiler.facts import SMALL_SPAN_BITS, Facts
-from lanewise.compiler.frontends import binary, opencl_c
+from lanewise.compiler.frontends import binary
+from lanewise.compiler.frontends.files import build_file
 from lanewise.compiler.gpu.nvptx import ARCHITECTURES
 from lanewise.compiler.program import CompileError, Program
 from lanewise.devices.interface import Backend, DeviceError
@@ -79,7 +80,7 @@ def compile(
     try:
         if output.exists() and output.samefile(file):
             fail(f"{output} is the input; give -o another name", 2)
-        program, log = _read(file, options)
+        program, log, _ = build_file(file, options)
         typer.echo(log, err=True, nl=False)
         backends = [import_module(TARGETS[name].provider).backend_for(name) for name in names]
         if emit == Form.BINARY:
@@ -114,12 +115,6 @@ def _split(words: list[str]) -> tuple[Path, Path, list[str]]:
     if len(outputs) != 1 or not outputs[0]:
         fail("give one file to write, as -o OUT", 2)
     return Path(files[0]), Path(outputs[0]), options
-
-
-def _read(file: Path, options: list[str]) -> tuple[Program, str]:
-    """The program and its log."""
-    text = opencl_c.options.join(["-I", str(file.parent), *options])
-    return opencl_c.build(file.read_bytes(), text)
 
 
 def _generic(program: Program) -> dict[str, Facts]:

@@ -37,6 +37,8 @@ class Machine:
 
     def __init__(self) -> None:
         self._engine = unicorn.Uc(uc.UC_ARCH_RISCV, uc.UC_MODE_RISCV64)
+        # Or it would be freed as Python exits, perhaps under a running kernel.
+        self._engine._Uc__finalizer.atexit = False
         self._data = {each.start: zeroes(len(each)) for each in (target.MEMORY, target.SCRATCHPADS)}
         self.banks = {**self._data, target.CODE.start: zeroes(len(target.CODE))}
         for start, bank in self.banks.items():
