@@ -96,9 +96,7 @@ class Expressions:
         self.serial = count()
         self.parameters = []
         self.inputs = []
-        self.veiled = rng.choice(
-            (0, 0, 0.5, 1)
-        )  # The share of integer arguments kept unknown.
+        self.veiled = rng.choice((0, 0, 0.5, 1))  # The share of integer arguments kept unknown.
         self.index_type = rng.choice((t.INT, t.INT, t.INT, t.UINT, t.UINT, t.ULONG, t.LONG))
 
     def chance(self, probability):
