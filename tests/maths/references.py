@@ -8,6 +8,7 @@ import math
 import mpmath as mp
 import numpy as np
 from maths.harness import INF, NAN
+from under_test import IS_GPU
 
 
 def unary(function, zero, infinity, minus_infinity, minus_zero=None, exact=()):
