@@ -13,7 +13,7 @@ from lanewise.compiler.program import CompileError, Kind, Signature
 
 def explain(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="An OpenCL C source file.")],
+    file: Annotated[Path, typer.Argument(help="OpenCL C source, or a SPIR-V module.")],
     local_size: Annotated[
         str, typer.Option(help="The work-group size to assume, such as 16,16.")
     ] = "",
@@ -26,11 +26,10 @@ def explain(
     from lanewise.compiler.cpu.explain import explain as remarks_on
     from lanewise.compiler.cpu.targets import host_target
     from lanewise.compiler.frontends import opencl_c
+    from lanewise.compiler.frontends.files import build_file
 
     try:
-        source = file.read_bytes()
-        options = opencl_c.options.join(["-I", str(file.parent), *context.args])
-        program, _ = opencl_c.build(source, options)
+        program, _, source = build_file(file, context.args)
         target = host_target(settings.CPU_LEVEL.get())
         values = _values(known or [], list(program.kernels.values()))
         group = _size(local_size) if local_size else None

@@ -13,11 +13,12 @@ from lanewise.api.opencl.devices import Device, read_devices
 from lanewise.api.opencl.errors import CLError
 from lanewise.api.opencl.programs import PROGRAMS, Build, Code, Program
 from lanewise.compiler.frontends import opencl_c
-from lanewise.compiler.frontends.units import Unit
+from lanewise.compiler.frontends.units import Deferred, Unit
 from lanewise.compiler.program import CompileError
 from lanewise.shim import host
 
 Input = TypeVar("Input")
+Job = Callable[[], tuple[Code | Deferred, str]]
 
 
 class Step(NamedTuple):
@@ -41,7 +42,7 @@ def _read_targets(owner: Context | Program, count: int, address: int) -> tuple[D
 def _run(
     step: Step,
     program: Program,
-    jobs: Iterable[tuple[list[Device], Callable[[], tuple[Code, str]]]],
+    jobs: Iterable[tuple[list[Device], Job]],
     options: str,
     callback: int,
     user_data: int,
@@ -59,7 +60,9 @@ def _run(
             try:
                 code, log = job()
                 core = program.context.core
-                executable = None if isinstance(code, Unit) else runtime.Program(core, code)
+                executable = (
+                    None if isinstance(code, Unit | Deferred) else runtime.Program(core, code)
+                )
                 build = Build(cl.BUILD_SUCCESS, options, log, code, executable)
             except CompileError as error:
                 build = build._replace(log=str(error))
@@ -109,7 +112,7 @@ def clBuildProgram(
     program, options = PROGRAMS[handle], os.fsdecode(given or b"")
     devices = _read_targets(program, count, listed)
     check_optional_callback(callback, user_data)
-    jobs: list[tuple[list[Device], Callable[[], tuple[Code, str]]]]
+    jobs: list[tuple[list[Device], Job]]
     warm_up = partial(_expect_build, program.context)
     if program.il:
         jobs = [([*devices], partial(program.il.build, options, warm_up))]

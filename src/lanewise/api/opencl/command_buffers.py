@@ -11,7 +11,7 @@ from lanewise import runtime
 from lanewise.api.opencl import buffers, image_commands, info, launches, pointers, rectangles, svm
 from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl.errors import CLError
-from lanewise.api.opencl.events import clEnqueueBarrierWithWaitList, conclude, read_waits
+from lanewise.api.opencl.events import EVENTS, clEnqueueBarrierWithWaitList, conclude, read_waits
 from lanewise.api.opencl.info import uint, word, words
 from lanewise.api.opencl.objects import Live, Object, find_any
 from lanewise.api.opencl.queues import QUEUES, Queue
@@ -96,10 +96,12 @@ def clEnqueueCommandBufferKHR(
     buffer.context.check_owns(queue)
     if queue.device is not buffer.queue.device:
         raise CLError(cl.INVALID_DEVICE, "the command buffer was recorded for another device")
-    event = queue.core.migrate((), False, read_waits(queue, count, events))
+    event = first = queue.core.migrate((), False, read_waits(queue, count, events))
     for name, arguments in buffer.recorder.commands:
         event = getattr(queue.core, name)(*arguments, [event])
     conclude(queue, event, cl.COMMAND_COMMAND_BUFFER_KHR, event_out)
+    if event_out:
+        EVENTS[pointers.read_words(event_out, 1)[0]].first = first
 
 
 def _record(

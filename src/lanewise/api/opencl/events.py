@@ -26,6 +26,8 @@ _MIN_SPARES, _MAX_SPARES = 256, 4096
 
 class Event(Object):
     live = EVENTS
+    first: runtime.Event
+    """Where a command buffer began; `core` is its last command."""
 
     def __init__(self, owner: Queue | Context, core: runtime.Event, command: int) -> None:
         self.owner = owner
@@ -183,11 +185,13 @@ def clGetEventInfo(handle: int, name: int, room: int, value_out: int, size_out: 
 def clGetEventProfilingInfo(
     handle: int, name: int, room: int, value_out: int, size_out: int
 ) -> None:
-    core = EVENTS[handle].core
+    core = (event := EVENTS[handle]).core
     if core.status() != cl.COMPLETE:
         raise CLError(cl.PROFILING_INFO_NOT_AVAILABLE, "the event is not complete")
     if not core.ended_ns:
         raise CLError(cl.PROFILING_INFO_NOT_AVAILABLE, "the event is not from a profiling queue")
+    if event.command == cl.COMMAND_COMMAND_BUFFER_KHR and name <= cl.PROFILING_COMMAND_START:
+        core = event.first
     info.answer(PROFILING_INFO, name, room, value_out, size_out, core)
 
 

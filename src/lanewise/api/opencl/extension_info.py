@@ -14,6 +14,7 @@ from lanewise.compiler.frontends.spirv import support
 EXTENSIONS = (
     "cl_khr_image2d_from_buffer",
     "cl_khr_device_uuid",
+    "cl_khr_expect_assume",
     "cl_khr_il_program",
     "cl_khr_spirv_queries",
     "cl_khr_spirv_linkonce_odr",

@@ -74,7 +74,7 @@ class Kernel(Object):
 
 
 def _create(program: Program, name: str) -> int:
-    executables = program.executables()
+    executables = program.executables(name)
     distinct = dict.fromkeys(executables.values())
     signatures = [each.code.kernels.get(name) for each in distinct]
     if not any(signatures) or any(name in each.code.initializers for each in distinct):

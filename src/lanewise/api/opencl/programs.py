@@ -14,7 +14,7 @@ from lanewise.api.opencl.info import sint, text, uint, word, words
 from lanewise.api.opencl.objects import Live, Object
 from lanewise.compiler import program as compiled
 from lanewise.compiler.frontends import binary
-from lanewise.compiler.frontends.units import Unit
+from lanewise.compiler.frontends.units import Deferred, Unit
 
 if TYPE_CHECKING:
     from lanewise.compiler.frontends.spirv.source import Source
@@ -30,10 +30,12 @@ class Build(NamedTuple):
     status: int = cl.BUILD_NONE
     options: str = ""
     log: str = ""
-    code: Code | None = None
+    code: Code | Deferred | None = None
     executable: runtime.Program | None = None
 
     def binary(self) -> bytes:
+        if isinstance(self.code, Deferred):
+            return binary.dump(self.code.translate(self.code.names))
         return binary.dump(self.code) if self.code else b""
 
     def binary_type(self) -> int:
@@ -63,6 +65,7 @@ class Program(Object):
         self.builds = {device: Build(code=self.binaries.get(device)) for device in devices}
         self.describes_arguments = True
         self.kernel_count = 0
+        self._parts: dict[tuple[Deferred, str], runtime.Program] = {}
         self.building = allocate_lock()  # Never waited for.
         super().__init__(context)
 
@@ -78,27 +81,49 @@ class Program(Object):
             return self.build_for(device.parent)
         return build
 
-    def executables(self) -> dict[Device, runtime.Program]:
+    def _runnable(self) -> dict[Device, runtime.Program | Deferred]:
         """For each device that can run the program."""
         for device, build in self.builds.items():
             # Some hosts do not build a binary that is an executable already.
             if isinstance(build.code, compiled.Program) and not build.executable:
                 loaded = runtime.Program(self.context.core, build.code)
                 self.builds[device] = build._replace(executable=loaded)
-        builds = {device: self.build_for(device) for device in self.context.devices}
-        found = {device: build.executable for device, build in builds.items() if build.executable}
+        found: dict[Device, runtime.Program | Deferred] = {}
+        for device in self.context.devices:
+            build = self.build_for(device)
+            if runnable := build.code if isinstance(build.code, Deferred) else build.executable:
+                found[device] = runnable
         if not found:
             raise CLError(cl.INVALID_PROGRAM_EXECUTABLE, "the program has not been built")
         return found
 
+    def executables(self, name: str) -> dict[Device, runtime.Program]:
+        """For each device, one that has the kernel if the program does."""
+        return {
+            device: self._part(device, each, name) if isinstance(each, Deferred) else each
+            for device, each in self._runnable().items()
+        }
+
+    def _part(self, device: Device, code: Deferred, name: str) -> runtime.Program:
+        if (code, name) not in self._parts:
+            try:
+                part = code.translate((name,) if name in code.names else ())
+            except compiled.CompileError as error:
+                self.builds[device] = self.build_for(device)._replace(log=str(error))
+                raise
+            self._parts[code, name] = runtime.Program(self.context.core, part)
+        return self._parts[code, name]
+
     def kernel_names(self) -> list[str]:
         """Of the kernels that every executable has."""
-        first, *others = (executable.code for executable in self.executables().values())
-        return [
-            name
-            for name in first.kernels
-            if name not in first.initializers and all(name in code.kernels for code in others)
-        ]
+        first, *others = map(_kernel_names, self._runnable().values())
+        return [name for name in first if all(name in names for names in others)]
+
+
+def _kernel_names(runnable: runtime.Program | Deferred) -> Sequence[str]:
+    if isinstance(runnable, Deferred):
+        return runnable.names
+    return [name for name in runnable.code.kernels if name not in runnable.code.initializers]
 
 
 def clCreateProgramWithSource(context_handle: int, count: int, strings: int, lengths: int) -> int:
@@ -200,7 +225,7 @@ def clReleaseProgram(handle: int) -> None:
 
 def _scope_functions_present(program: Program) -> bool:
     """SPIR-V's initializers are refused, but these queries still need an executable."""
-    program.executables()
+    program.kernel_names()
     return False
 
 

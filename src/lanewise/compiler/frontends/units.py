@@ -1,6 +1,7 @@
 """Separately compiled code, and the bytes in which this release keeps a finished program."""
 
 import marshal
+from collections.abc import Callable
 from typing import NamedTuple
 
 from lanewise.compiler.program import Kind, Parameter, Program, Signature
@@ -15,6 +16,13 @@ class Unit(NamedTuple):
     relaxed: bool
     flush_denormals: bool
     is_library: bool = False
+
+
+class Deferred(NamedTuple):
+    """A program whose kernels share no state, so that each can wait until it is wanted."""
+
+    names: tuple[str, ...]
+    translate: Callable[[tuple[str, ...]], Program]  # Those kernels. It raises CompileError.
 
 
 def pack(program: Program, log: str, files: Files) -> bytes:

@@ -1,6 +1,7 @@
 """An OpenCL module with its specialisation constants, and the programs that are built from it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from copy import copy
 
 from lanewise import cache
 from lanewise.compiler.frontends import units
@@ -10,8 +11,11 @@ from lanewise.compiler.frontends.spirv.core import declarations
 from lanewise.compiler.frontends.spirv.core.module import Module
 from lanewise.compiler.frontends.spirv.opencl import environment
 from lanewise.compiler.frontends.spirv.opencl.translate import translate
-from lanewise.compiler.frontends.units import Unit
+from lanewise.compiler.frontends.units import Deferred, Unit
 from lanewise.compiler.program import Program
+
+MOST_EAGER_BYTES = 32 << 10
+"""Such a module takes about 10 ms to translate, so the build may as well find all its faults."""
 
 
 class Source:
@@ -26,26 +30,42 @@ class Source:
         """The host's values of specialisation constants, by their SpecId."""
         self._module = Module(data, environment.ENVIRONMENT.instructions)
         self.constant_sizes = declarations.specialisation_sizes(self._module)
+        self._names = tuple(self._module.entry_points)
         self._digest = cache.key("SPIR-V", data)
 
     def build(
         self, options: str = "", on_miss: Callable[[], object] | None = None
-    ) -> tuple[Program, str]:
-        """A whole program and its log. `on_miss` is called before any translation starts."""
-        key = cache.key(self._digest, options, sorted(self.constants.items()))
-        if (stored := cache.get(key)) is not None:
-            return units.unpack(stored)[0], ""
-        if on_miss is not None:
-            on_miss()
-        program = describe(self._unit(self._module.entry_points, options, with_exports=False))
-        cache.put(key, units.pack(program, "", {}))
-        return program, ""
+    ) -> tuple[Program | Deferred, str]:
+        """A program and its log. `on_miss` is called before any translation starts."""
+        is_small = len(self._names) < 2 or len(self.data) <= MOST_EAGER_BYTES
+        if is_small or environment.has_shared_state(self._module):
+            return self._program(self._names, options, on_miss), ""
+        parse(options)
+        environment.check(self._module)
+        frozen = copy(self)
+        frozen.constants = self.constants.copy()
+        return Deferred(self._names, lambda names: frozen._program(names, options, on_miss)), ""
+
+    def whole(self, options: str = "") -> Program:
+        return self._program(self._names, options, None)
 
     def compile(self, options: str = "") -> tuple[Unit, str]:
         """An object, which also has what the module exports, and its log."""
-        return self._unit(self._module.entry_points, options, with_exports=True), ""
+        return self._unit(self._names, options, with_exports=True), ""
 
-    def _unit(self, names: Iterable[str], options: str, *, with_exports: bool) -> Unit:
+    def _program(
+        self, names: Sequence[str], options: str, on_miss: Callable[[], object] | None
+    ) -> Program:
+        key = cache.key(self._digest, names, options, sorted(self.constants.items()))
+        if (stored := cache.get(key)) is not None:
+            return units.unpack(stored)[0]
+        if on_miss is not None:
+            on_miss()
+        program = describe(self._unit(names, options, with_exports=False))
+        cache.put(key, units.pack(program, "", {}))
+        return program
+
+    def _unit(self, names: Sequence[str], options: str, *, with_exports: bool) -> Unit:
         parsed = parse(options)
         uniform = "-cl-uniform-work-group-size" in parsed.arguments
         ir = translate(

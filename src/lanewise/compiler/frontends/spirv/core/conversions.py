@@ -1,7 +1,7 @@
 """Conversions of numbers and pointers."""
 
 from lanewise.compiler.frontends.spirv.core.module import Table
-from lanewise.compiler.frontends.spirv.core.values import InvalidError, Type, Value
+from lanewise.compiler.frontends.spirv.core.values import LONG, InvalidError, Type, Value
 from lanewise.compiler.frontends.spirv.core.writer import Writer, c_name
 
 TABLE = Table()
@@ -62,10 +62,9 @@ def _reinterpret(out: Writer, type: Type, id: int) -> Value:
     if value.type.kind == type.kind == "pointer":
         is_copied_built_in = not value.type.space and type.space == 1
         return value if is_copied_built_in else out.cast("addrspacecast", value, type)
-    whole = Type("int", "i64", 64)
     if value.type.kind == "pointer":
-        value = out.cast("ptrtoint", value, whole)
-    plain = whole if type.kind == "pointer" else type
+        value = out.cast("ptrtoint", value, LONG)
+    plain = LONG if type.kind == "pointer" else type
     sizes = {
         each.require("int", "float", "bool").bits * (each.lanes or 1)
         for each in (value.type, plain)

@@ -28,7 +28,7 @@ MOST_ELEMENTS = 1 << 31
 MOST_TYPE_WEIGHT = 100_000
 MOST_CONSTANT_TEXT = 64 << 20
 
-_PACKED, _CONSTANT = 10, 22
+_PACKED = 10
 _FUNCTION_STORAGE = 7
 _CONSTANT_SPACE, _LOCAL_SPACE = 2, 3
 _TYPE_INT, _TYPE_FLOAT, _SPEC_TRUE, _SPEC_FALSE, _SPEC_NUMBER = 21, 22, 48, 49, 50
@@ -170,7 +170,7 @@ def _number(out: Writer, type: Type, low: int, high: int = 0) -> Value:
 
 @TABLE.add("value", ConstantComposite=44, SpecConstantComposite=51)
 def _composite(out: Writer, type: Type, *ids: int) -> Value:
-    if len(ids) != type.count or not (ids or type.kind in ("array", "struct")):
+    if len(ids) != type.size or not (ids or type.kind in ("array", "struct")):
         raise InvalidError(f"{type.ir} does not have {len(ids)} members")
     members = [out.get(id, type.member(index)) for index, id in enumerate(ids)]
     if any(member.text[0] == "%" for member in members):
@@ -232,7 +232,7 @@ def _operation(out: Writer, type: Type, opcode: int, *ids: int) -> Value | None:
     return value
 
 
-@TABLE.add("value", Variable=59)
+@TABLE.add("value", Variable=binary.VARIABLE)
 def _variable(out: Writer, type: Type, storage: int, initialiser: int = 0) -> Value:
     translation, id = out.translation, out.result
     stored = translation.pointee(type)
@@ -253,7 +253,7 @@ def _variable(out: Writer, type: Type, storage: int, initialiser: int = 0) -> Va
     if id not in translation.symbols:
         symbol, linkage = translation.link(id)
         translation.symbols[id] = symbol
-        fixed = type.space == _CONSTANT_SPACE or out.decoration(_CONSTANT) is not None
+        fixed = type.space == _CONSTANT_SPACE or out.decoration(binary.CONSTANT) is not None
         kind = "constant" if fixed and type.space != _LOCAL_SPACE else "global"
         head = f"{symbol} = {linkage} addrspace({type.space}) {kind} {stored.ir}"
         if type.space == _LOCAL_SPACE and (linkage == "external" or initialiser):

@@ -12,8 +12,8 @@ MAGIC = 0x07230203
 NEWEST_MINOR_VERSION = 6
 MOST_BYTES = 256 << 20
 
-SPEC_ID, BUILT_IN, LINKAGE, ALIGNMENT = 1, 11, 41, 44  # Decorations that several parts read.
-FUNCTION, PARAMETER = 54, 55
+SPEC_ID, BUILT_IN, CONSTANT, LINKAGE, ALIGNMENT = 1, 11, 22, 41, 44  # Decorations.
+FUNCTION, PARAMETER, VARIABLE = 54, 55, 59  # Opcodes.
 
 _HEADER_WORDS = 5
 _FUNCTION_END = 56
@@ -86,7 +86,7 @@ class Module:
         self.words = _read_words(data)
         self.instructions = instructions
         self.position = 0
-        self.capabilities: dict[int, int] = {}  # With its position, like the next three.
+        self.capabilities: dict[int, int] = {}  # With positions, like the next two.
         self.definitions: dict[int, int] = {}  # Of types, constants and global variables.
         self.unknown: dict[int, int] = {}  # Opcodes that nothing here translates.
         self.memory_model: tuple[int, int, int] | None = None

@@ -18,7 +18,7 @@ target datalayout = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:
 -v1024:1024-G1"
 target triple = "spir64"
 """
-_RESERVED = ("llvm.", "lw.", "__lw_", "__printf_", "printf")
+_RESERVED = ("llvm.", "lw.", "__lw_", "__printf_")
 _PARAMETER_ATTRIBUTE, _BY_VALUE = 38, 2
 
 
@@ -206,7 +206,7 @@ class Translation:
 
 
 def symbol(name: str) -> str:
-    if name.startswith(_RESERVED[:-1]) or name == _RESERVED[-1]:
+    if name.startswith(_RESERVED) or name == "printf":
         raise InvalidError(f"the name {name!r} is reserved")
     return "@" + (name if re.fullmatch(r"[A-Za-z_$.][\w$.]*", name, re.A) else quote(name.encode()))
 

@@ -32,11 +32,12 @@ class Type(NamedTuple):
         return numeric(self.kind, self.bits)
 
     @property
-    def count(self) -> int:  # type: ignore[override]
+    def size(self) -> int:
+        """How many members it has."""
         return self.lanes or self.length
 
     def member(self, index: int) -> "Type":
-        if not 0 <= index < self.count:
+        if not 0 <= index < self.size:
             raise InvalidError(f"{self.ir} has no member {index}")
         return self.element if self.lanes else self.members[index if self.kind == "struct" else 0]
 

@@ -155,7 +155,7 @@ class Writer:
         return self.emit(composite.type, f"insertvalue {composite}, {member}, {index}")
 
     def gather(self, type: Type, members: Sequence[Value]) -> Value:
-        if len(members) != type.count:
+        if len(members) != type.size:
             raise InvalidError(f"{type.ir} does not have {len(members)} members")
         composite = Value(type, "undef")
         for index, member in enumerate(members):

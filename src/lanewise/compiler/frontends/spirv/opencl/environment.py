@@ -1,7 +1,14 @@
 """The storage classes, built-in variables and instructions of OpenCL's environment."""
 
 from lanewise.compiler.frontends.spirv import core, support
-from lanewise.compiler.frontends.spirv.core.module import Module, Table, failure
+from lanewise.compiler.frontends.spirv.core.module import (
+    BUILT_IN,
+    CONSTANT,
+    VARIABLE,
+    Module,
+    Table,
+    failure,
+)
 from lanewise.compiler.frontends.spirv.core.translation import Environment, Translation
 from lanewise.compiler.frontends.spirv.core.values import (
     INT,
@@ -99,6 +106,17 @@ ENVIRONMENT = Environment(
     _built_in,
     {"OpenCL.std": standard.translate},
 )
+
+
+def has_shared_state(module: Module) -> bool:
+    """Whether it has a global variable that kernels can write."""
+    for id, position in module.definitions.items():
+        opcode, operands = module.at(position)
+        if opcode == VARIABLE and _SPACES.get(operands[2]) == 1:
+            kinds = {decoration[0] for decoration in module.decorations.get(id, ())}
+            if kinds.isdisjoint((BUILT_IN, CONSTANT)):
+                return True
+    return False
 
 
 def check(module: Module) -> None:

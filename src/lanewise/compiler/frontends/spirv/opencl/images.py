@@ -12,6 +12,7 @@ from lanewise.compiler.frontends.spirv.core.values import (
     Type,
     Value,
     constant,
+    numeric,
     zero,
 )
 from lanewise.compiler.frontends.spirv.core.writer import Writer
@@ -82,7 +83,7 @@ def _coordinate(out: Writer, id: int) -> Value:
     if at.type.lanes != 3:
         return at
     parts = [out.extract(at, lane) for lane in range(3)]
-    four = at.type.element._replace(lanes=4).like(at.type.kind)
+    four = numeric(at.type.kind, at.type.bits, 4)
     return out.gather(four, [*parts, zero(at.type.element)])
 
 
