@@ -10,7 +10,7 @@ SOURCE = """
 __kernel void stir(__global uint *data)
 {
     uint x = data[get_global_id(0)];
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < 3000; i++)
         x = (x ^ (x >> 7)) * 69069 + i;
     data[get_global_id(0)] = x;
 }

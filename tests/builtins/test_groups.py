@@ -128,7 +128,9 @@ def test_sub_group_queries_votes_and_ballots(check):
     expected = {
         "get_sub_group_size()": sizes,
         "get_max_sub_group_size()": np.full(ITEMS, SUB_GROUP),
-        "get_num_sub_groups() * 10 + get_enqueued_num_sub_groups()": np.full(ITEMS, 33),
+        "get_num_sub_groups() * 10 + get_enqueued_num_sub_groups()": np.full(
+            ITEMS, 11 * -(-GROUP // SUB_GROUP)
+        ),
         "get_sub_group_id()": ITEM // SUB_GROUP,
         "get_sub_group_local_id()": LANE,
         "sub_group_elect()": first == LANE,

@@ -78,7 +78,11 @@ def prepare(
 def rest_of(module: str) -> str:
     """A simplified module without its kernel, target and metadata."""
     start, end = find_function(module, KERNEL)
-    return re.sub(r"\ntarget .*", "", _METADATA.sub(r"\1", module[:start] + module[end:]))
+    return re.sub(r"\ntarget .*", "", without_metadata(module[:start] + module[end:]))
+
+
+def without_metadata(module: str) -> str:
+    return _METADATA.sub(r"\1", module)
 
 
 def variables_module(program: Program) -> str:

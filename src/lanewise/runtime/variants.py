@@ -25,6 +25,7 @@ Values = Sequence[bytes]  # `Kernel.pieces`.
 
 HOT_NANOSECONDS = 3_000_000
 VAST_ITEMS = 1 << 26
+GPU_HASTE = 16  # Both limits are lower where a compile takes no cores from the kernel.
 MAX_VALUES = 4  # An integer argument that takes more is not worth knowing.
 MAX_EXACT = 3  # Later hot variants assume only what several launches share.
 MAX_HOT = 8
@@ -46,10 +47,9 @@ class Plan:
         self.launches = 0
         self.next_review = 0
 
-    @property
-    def is_vast(self) -> bool:
+    def is_vast(self, haste: int) -> bool:
         """One launch takes about as long as a compile, so there is no need to wait for a second."""
-        return prod(self.facts.global_size or ()) >= VAST_ITEMS
+        return prod(self.facts.global_size or ()) * haste >= VAST_ITEMS
 
     def cost(self) -> float:
         """Nanoseconds that its launches have taken or will take."""
@@ -64,6 +64,7 @@ class Variants:
     def __init__(self, loader: Loader, device: Device, signature: Signature) -> None:
         self._loader = loader
         self.device = device
+        self._haste = GPU_HASTE if device.info.kind == "gpu" else 1
         self._signature = signature
         self._name = signature.name
         self._mode = (settings.SPECIALISE.get() or "hot") if loader.specialises else "never"
@@ -122,7 +123,7 @@ class Variants:
             count = len(self._cold_plans)
             # Launches that never repeat are reviewed as their number doubles.
             doubled = count > 1 and count.bit_count() == 1
-            plan.next_review = 1 if doubled or plan.is_vast else 2
+            plan.next_review = 1 if doubled or plan.is_vast(self._haste) else 2
         if self._mode == "always":
             if facts_to_assume := self._choose({plan: 1.0}, recurs=True):
                 self._adopt(facts_to_assume)
@@ -137,10 +138,13 @@ class Variants:
             if self._compiling or self._mode != "hot":
                 return
             costs = {cold: cold.cost() for cold in self._cold_plans}
-            if not costs or sum(costs.values()) + self._forgotten_cost < HOT_NANOSECONDS:
+            if (
+                not costs
+                or sum(costs.values()) + self._forgotten_cost < HOT_NANOSECONDS / self._haste
+            ):
                 return
             top = max(costs, key=costs.__getitem__)
-            recurs = top.launches > 1 or (top.is_vast and len(costs) == 1)
+            recurs = top.launches > 1 or (top.is_vast(self._haste) and len(costs) == 1)
             if not recurs and len(costs) <= MAX_VALUES:
                 return  # Too early to tell which facts last.
             if not (facts := self._choose(costs, recurs)):

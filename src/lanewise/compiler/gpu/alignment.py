@@ -1,7 +1,7 @@
 """The low bits of integers and addresses, which tell how wide an access may be."""
 
+from lanewise.compiler.gpu.addresses import extended
 from lanewise.compiler.ir.core import Function, Value
-from lanewise.compiler.ir.types import bit_width
 from lanewise.compiler.passes.gang import EXACT, UNIFORM, Shape
 from lanewise.compiler.passes.shapes import Shapes
 
@@ -46,11 +46,8 @@ class Residues:
             return _meet([self.of(arg) for arg in args if arg not in self._pending] or [UNKNOWN])
         if op in _SAME_LOW_BITS:
             return self.of(value.args[0]) if value.args[0].type != "i1" else UNKNOWN
-        if op in ("ashr", "lshr") and (inner := value.args[0]).op == "shl":  # An extension.
-            first, second = inner.args[1], value.args[1]
-            is_undone = first.op == second.op == "int" and first.number == second.number
-            if is_undone and first.number + 4 <= bit_width(value.type):
-                return self.of(inner.args[0])
+        if source := extended(value):
+            return self.of(source)
         if op not in ("add", "sub", "gep", "mul", "shl", "and"):
             return UNKNOWN
         left, right = map(self.of, value.args)

@@ -6,7 +6,7 @@ from lanewise.compiler.gpu.alignment import AlignedTests
 from lanewise.compiler.gpu.code import ENTRY, FIELDS, HEADER, MAX_BLOCKS, MAX_GROUP_ITEMS, Tiling
 from lanewise.compiler.gpu.kernel import Kernel
 from lanewise.compiler.gpu.target import ALL_AGREE, GLOBAL, SHARED, GpuTarget
-from lanewise.compiler.gpu.thread import Thread
+from lanewise.compiler.gpu.thread import Thread, aligned
 from lanewise.compiler.ir.core import TRUE, Value
 from lanewise.compiler.ir.edit import clone
 from lanewise.compiler.passes.gang import Gang, Shape
@@ -71,8 +71,11 @@ class Driver:
                     pointer = to_generic(_load(out, GLOBAL, at))
                 is_alone = root in kernel.separate and not kernel.synchronises
                 passed[f"ptr {'noalias ' * is_alone}{root.detail}"] = pointer
+        variables = aligned(out, shared, kernel.local_alignment)
         for root, start in kernel.local_offsets.items():
-            passed[f"ptr {root.detail}"] = local(start)
+            passed[f"ptr {root.detail}"] = out.value(
+                f"getelementptr i8, ptr {variables}, i64 {start}"
+            )
         for root, row in kernel.variables.items():
             table = _field(out, "variables", GLOBAL)
             place = out.value(f"getelementptr i64, {GLOBAL} {table}, i64 {row}")
@@ -174,6 +177,9 @@ class Driver:
         return dict.fromkeys(self.ids[0][not self.facts.no_offset :], gang.wide)
 
     def _run(self, version: Version, names: dict[Value, str]) -> None:
+        for value in version.speculation.shapes if version.speculation else ():
+            if value.detail == "@llvm.usub.sat":  # It is known not to saturate.
+                value.op, value.detail = "sub", ""
         shapes, multiples = version.linearise(TRUE), self._multiples(version.gang)
         thread = Thread(version.function, shapes, self.kernel, self.target, self.out, multiples)
         if self.tiling.unrolls:

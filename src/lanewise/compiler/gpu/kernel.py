@@ -19,6 +19,7 @@ from lanewise.compiler.prepare import ARGUMENTS, KERNEL, pointer_name, primitive
 from lanewise.compiler.program import Kind, Signature
 
 WIDEST_ACCESS = 16  # Bytes.
+GIVEN_ALIGNMENT = 128  # Of local and private memory. Variables that need more are moved.
 
 _SCALAR = Machine(32, 255, 1, 1, 0, True, True, True, {})
 _ACTIONS = (primitives.BARRIER, *primitives.CROSS_LANE)
@@ -41,7 +42,7 @@ class Kernel:
         self.inputs = {v.detail: v for v in reader.values.values() if v.op == "input"}
         self.arguments: dict[Value, int] = {}  # Inputs from the argument block, by offset.
         self.local_offsets: dict[Value, int] = {}
-        self.local_bytes = 0
+        self.local_bytes, self.local_alignment = 0, GIVEN_ALIGNMENT
         self.variables: dict[Value, int] = {}  # Their rows in the program's table.
         calls = {value.detail for value in self.function.values() if value.op == "call"}
         self._bind_variables(reader, local_variables, variables)
@@ -100,7 +101,9 @@ class Kernel:
                 replacements[variable] = place = self.input("ptr", f"%local{len(replacements)}x")
                 start = align_up(self.local_bytes, max(alignment, WIDEST_ACCESS))
                 self.local_offsets[place], self.local_bytes = start, start + size
-        self.local_bytes = align_up(self.local_bytes, 128)
+                self.local_alignment = max(self.local_alignment, alignment)
+        slack = self.local_alignment - GIVEN_ALIGNMENT
+        self.local_bytes = align_up(self.local_bytes + slack, GIVEN_ALIGNMENT)
         for row, symbol in enumerate(program_scope):
             if variable := reader.constants.get(("ptr", symbol)):
                 replacements[variable] = self.input("ptr", f"%variable{row}x")

@@ -16,13 +16,15 @@ from lanewise.compiler.gpu.driver import LOOP_HINTS, Driver
 from lanewise.compiler.gpu.kernel import Kernel
 from lanewise.compiler.gpu.target import GpuTarget
 from lanewise.compiler.gpu.tilings import tilings
-from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module
+from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module, without_metadata
 from lanewise.compiler.program import Program
 
-_UNROLL_WHOLE = 6000
+_UNROLL_WHOLE = 2500
+_UNROLL_ARRAYS = 6000  # Worth more code, since a private array may then stay in registers.
 _UNROLL_COLD = 150
 # OpenCL 1.x asks for no ordering. Exchanges keep theirs, since locks are built from them.
 _COUNTING_ATOMIC = re.compile(r"atom(?:ic)?_(?:add|sub|inc|dec|min|max|and|or|xor)(?![a-z_])")
+_EXPORTED = re.compile(rf"\n({text.SYMBOL}) = +(?=global |constant )")
 _PRIMITIVE = re.compile(r"\ndeclare [^@\n]*@__lw_.*")
 
 
@@ -63,8 +65,11 @@ def read_kernel(
     ir = target.adapt(ir, program)
     dump.after("prepare", lambda: ir)
     with closing(_module(ir, target)) as module:
-        module.run("always_inliner", "global_dead_code_eliminate")
-        module.simplify(KERNEL, 1 + facts.hot, _UNROLL_WHOLE if facts.hot else _UNROLL_COLD)
+        module.run("always_inliner", "global_dead_code_eliminate", "sroa")
+        limit = _UNROLL_COLD
+        if facts.hot:
+            limit = _UNROLL_ARRAYS if " = alloca [" in module.text() else _UNROLL_WHOLE
+        module.simplify(KERNEL, 1 + facts.hot, limit)
         if facts.hot:
             module.unroll_partly(KERNEL, any_trips=False)
         module.run("global_dead_code_eliminate")
@@ -125,9 +130,7 @@ def compile_variables(program: Program, target: GpuTarget) -> str:
 
 def _variables_ir(program: Program) -> str:
     symbols = _variables(program)
-    ir = re.sub(
-        rf"\n({text.SYMBOL}) = +(?=global )", r"\n\1 = internal ", variables_module(program)
-    )
+    ir = _EXPORTED.sub(r"\n\1 = internal ", without_metadata(variables_module(program)))
     addresses = ", ".join(f"ptr {symbol}" for symbol in symbols)
     table = f"\n@{VARIABLES} = addrspace(1) global [{len(symbols)} x ptr] [{addresses}]\n"
     return ir + table

@@ -3,20 +3,31 @@
 import re
 
 from lanewise.compiler import primitives
+from lanewise.compiler.gpu.addresses import BITS, split_modulo
 from lanewise.compiler.gpu.alignment import Residues
-from lanewise.compiler.gpu.kernel import WIDEST_ACCESS, Kernel
+from lanewise.compiler.gpu.kernel import GIVEN_ALIGNMENT, WIDEST_ACCESS, Kernel
 from lanewise.compiler.gpu.target import GpuTarget
 from lanewise.compiler.ir.core import ANY, Block, Function, Value
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.printer import spell
-from lanewise.compiler.passes.accesses import root_of, split_address, true_stride
+from lanewise.compiler.ir.types import signed
+from lanewise.compiler.passes.accesses import root_of, true_stride
 from lanewise.compiler.passes.gang import ORIGIN, Copy, Shape
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.passes.widen import Widener
 from lanewise.compiler.passes.writer import Writer
 
-_SHORT_LOOP = 64
+_SHORT_LOOP = 128
 _ORDERING = re.compile(r"acquire|release|acq_rel|seq_cst")
+
+
+def aligned(out: Writer, pointer: str, alignment: int) -> str:
+    """The first address from `pointer` on that has the alignment."""
+    if alignment <= GIVEN_ALIGNMENT:
+        return pointer
+    negated = out.value(f"sub i64 0, {out.value(f'ptrtoint ptr {pointer} to i64')}")
+    gap = out.value(f"and i64 {negated}, {alignment - 1}")
+    return out.value(f"getelementptr i8, ptr {pointer}, i64 {gap}")
 
 
 class Thread(Widener):
@@ -59,8 +70,10 @@ class Thread(Widener):
                 forms.scalars[value, ORIGIN] = forms.any(value.args[0])
             elif value.op == "alloca":
                 for copy in forms.gang.copies():
-                    slot = out.stack(f"[{value.number} x i8]", int(value.detail))
-                    forms.scalars[value, copy] = slot
+                    wanted = int(value.detail)
+                    given = min(wanted, GIVEN_ALIGNMENT)
+                    slot = out.stack(f"[{value.number + wanted - given} x i8]", given)
+                    forms.scalars[value, copy] = aligned(out, slot, wanted)
             elif value.op == "fence":
                 out.do(f'fence syncscope("{self.target.device_scope}") {value.detail.split()[-1]}')
             elif value.detail == primitives.BARRIER:
@@ -95,17 +108,18 @@ class Thread(Widener):
             known = self.first_column.alignment(pointer, across * column)
         else:
             known = self.anywhere.alignment(pointer, 0)
-        if not value.mask:
-            terms, offset = split_address(pointer)
+        root = root_of(pointer)
+        if not value.mask and self.memory.is_within(root, BITS):
+            terms, offset = split_modulo(pointer)
             offset += (across or 0) * column + (down or 0) * row
             key = terms, column if across is None else across, row if down is None else down
             anchor, start = self.anchors.setdefault(
                 (key, across is None, down is None), (args[0], offset)
             )
-            args[0] = self.forms.advance("ptr", anchor, offset - start)
+            args[0] = self.forms.advance("ptr", anchor, signed(offset - start, BITS))
         access = value.like(value.type, value.args)
         access.number = min(max(value.number, known), WIDEST_ACCESS)
-        is_fixed = value.op == "load" and root_of(pointer) in self.kernel.read_only
+        is_fixed = value.op == "load" and root in self.kernel.read_only
         return self._write(value, spell(access, args, "") + ", !invariant.load !{}" * is_fixed)
 
     def _act(self, value: Value, args: list[str]) -> str:

@@ -14,7 +14,14 @@ _FOR_ROWS = (
     *(Tiling(4), Tiling(2), Tiling(8)),
     *(Tiling(4, interleaved=True), Tiling(8, interleaved=True)),
 )
-_FOR_PLANES = (Tiling(4, 2), Tiling(4, 4), Tiling(1, 4), Tiling(4, 8), Tiling(2, 8), Tiling(8, 8))
+_FOR_PLANES = (
+    Tiling(4, 2),
+    Tiling(4, 4),
+    Tiling(1, 4),
+    Tiling(4, 8),
+    Tiling(2, 8),
+    Tiling(1, 4, staggered=True),
+)
 # Neighbouring rows of a local array lie in different banks; rows far apart seldom do.
 _FOR_GROUPS = tuple(Tiling(*sizes, staggered=True) for sizes in ((1, 4), (4, 2), (2, 4), (1, 8)))
 _FOR_LOOPS = (Tiling(unrolls=True), Tiling(unrolls=True, prefetches=True))
@@ -43,7 +50,8 @@ def tilings(kernel: Kernel, sub_group_size: int, is_frugal: bool = True) -> list
             if group[0] % each.wide == group[1] % each.tall == 0
             and prod(group) >= each.items * sub_group_size * is_frugal
         ]
-        found += _FOR_LOOPS[: kernel.has_loops]
+        if kernel.has_loops:
+            found += [each._replace(unrolls=True) for each in found[:3] if each.tall == 1]
     size = kernel.function.size()
     return [
         each
@@ -60,7 +68,7 @@ def _block(tiling: Tiling, total: Size) -> Size:
         return 1 << (-(-items // each) - 1).bit_length()
 
     room = _BLOCK_THREADS * (2 if tiling.items <= 2 else 1)
-    across = 8 if tiling.unrolls else 16 if tiling.items >= 16 else 32
+    across = 8 if tiling.unrolls else 16 if tiling.items >= 16 or tiling.staggered else 32
     rows = min(enough(total[1], tiling.tall), room // min(enough(total[0], tiling.wide), across))
     columns = min(enough(total[0], tiling.wide), room // rows)
     return columns, rows, min(enough(total[2], 1), room // (rows * columns))

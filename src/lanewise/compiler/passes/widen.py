@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lanewise.compiler import primitives
 from lanewise.compiler.ir.core import ANY, UNLIKELY, Block, Function, Value
 from lanewise.compiler.ir.printer import spell, spell_terminator
-from lanewise.compiler.ir.types import bit_width, is_integer
+from lanewise.compiler.ir.types import bit_width, is_integer, sequence
 from lanewise.compiler.passes.accesses import Memory, Pack, Pattern, find_packs
 from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import EXACT, ORIGIN, Copy
@@ -158,7 +158,9 @@ class Widener:
                 and not shape.is_affine
                 and (live := forms.is_live(value, copy, shape))
             ):
-                args[1] = out.value(f"select i1 {live}, {value.type} {args[1]}, {value.type} 1")
+                one = "1" if is_integer(value.type) else f"splat ({sequence(value.type)[1]} 1)"
+                divisors = f"{value.type} {args[1]}, {value.type} {one}"
+                args[1] = out.value(f"select i1 {live}, {divisors}")
             forms.scalars[value, copy] = out.value(spell(value, args, flags))
 
     def divide(self, value: Value, copy: Copy) -> str:

@@ -124,10 +124,10 @@ class NvidiaStream(Stream):
         if completion > self._reached:
             if completion > self._submitted and not Context.forked:
                 return False
+            if not Context.forked and self._query(completion) == NOT_READY:
+                return False
             with self._context, self._lock:
-                event = self._events.get(completion)
-                status = cu.cuEventQuery(event) if event else cu.cuStreamQuery(self._handle)
-                if status == NOT_READY:
+                if (status := self._query(completion)) == NOT_READY:
                     return False
                 check(status)
                 self._advance(completion)
@@ -174,6 +174,10 @@ class NvidiaStream(Stream):
             self._last_end = start + length
             return start, self._last_end
         return None
+
+    def _query(self, completion: Completion) -> int:
+        event = self._events.get(completion)
+        return cu.cuEventQuery(event) if event else cu.cuStreamQuery(self._handle)
 
     def _is_idle(self) -> bool:
         return self._reached == self._started and not self._failures

@@ -26,7 +26,6 @@ _CLOCK_LIFE_NS = 500_000_000  # The driver gives intervals as floats, so they mu
 class _Lane(NamedTuple):
     """The host fills or empties one chunk while the other crosses the bus."""
 
-    stream: int
     chunks: tuple[int, int]
     events: tuple[int, int]
 
@@ -39,6 +38,7 @@ class Supplies:
         self.streams: list[int] = []
         self.events: list[int] = []
         self.timers: list[int] = []  # Events that record the time.
+        self._buses = [0, 0]  # A stream for each direction. More would share queues with kernels.
         self._lanes: list[_Lane] = []
         self._clock = 0, -_CLOCK_LIFE_NS  # A timer, and the host's time when it was reached.
 
@@ -70,12 +70,13 @@ class Supplies:
         starts = iter(range(0, size, CHUNK_BYTES))  # Each goes to whichever thread is free.
         count = min(size // (2 * CHUNK_BYTES), _MOST_LANES, len(os.sched_getaffinity(0)))
         errors: list[DeviceError] = []
+        stream = self._buses[to_host] = self._buses[to_host] or self.stream()
 
         def work() -> None:
             try:
                 with self.context:
                     lane = self._lane()
-                    (_download if to_host else _upload)(lane, target, source, size, starts)
+                    (_download if to_host else _upload)(lane, stream, target, source, size, starts)
                     self._lanes.append(lane)
             except DeviceError as error:
                 errors.append(error)
@@ -92,9 +93,7 @@ class Supplies:
             return self._lanes.pop()
         except IndexError:
             pinned = output(cu.cuMemHostAlloc, 2 * CHUNK_BYTES, 0)
-            return _Lane(
-                self.stream(), (pinned, pinned + CHUNK_BYTES), (self.event(), self.event())
-            )
+            return _Lane((pinned, pinned + CHUNK_BYTES), (self.event(), self.event()))
 
 
 def nanoseconds(first: int, second: int) -> int:
@@ -111,19 +110,24 @@ def _take(handles: list[int]) -> int:
         return 0
 
 
-def _upload(lane: _Lane, target: int, source: int, size: int, starts: Iterator[int]) -> None:
+def _upload(
+    lane: _Lane, stream: int, target: int, source: int, size: int, starts: Iterator[int]
+) -> None:
     for turn, start in enumerate(starts):
         chunk, event = lane.chunks[turn % 2], lane.events[turn % 2]
         length = min(CHUNK_BYTES, size - start)
         if cu.cuEventQuery(event):
             check(cu.cuEventSynchronize(event))
         host_memory.copy(chunk, source + start, length)
-        check(cu.cuMemcpyAsync(target + start, chunk, length, lane.stream))
-        check(cu.cuEventRecord(event, lane.stream))
-    check(cu.cuStreamSynchronize(lane.stream))
+        check(cu.cuMemcpyAsync(target + start, chunk, length, stream))
+        check(cu.cuEventRecord(event, stream))
+    for event in lane.events:
+        check(cu.cuEventSynchronize(event))
 
 
-def _download(lane: _Lane, target: int, source: int, size: int, starts: Iterator[int]) -> None:
+def _download(
+    lane: _Lane, stream: int, target: int, source: int, size: int, starts: Iterator[int]
+) -> None:
     arriving: list[tuple[int, int, int, int]] = []
 
     def unload() -> None:
@@ -135,8 +139,8 @@ def _download(lane: _Lane, target: int, source: int, size: int, starts: Iterator
     for turn, start in enumerate(starts):
         chunk, event = lane.chunks[turn % 2], lane.events[turn % 2]
         length = min(CHUNK_BYTES, size - start)
-        check(cu.cuMemcpyAsync(chunk, source + start, length, lane.stream))
-        check(cu.cuEventRecord(event, lane.stream))
+        check(cu.cuMemcpyAsync(chunk, source + start, length, stream))
+        check(cu.cuEventRecord(event, stream))
         arriving.append((event, target + start, chunk, length))
         if turn:
             unload()
