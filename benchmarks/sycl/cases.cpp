@@ -110,7 +110,8 @@ void nbody(queue &q) {
     auto pull = [=](float4 me, float4 other) {
         float4 d = other - me;
         d.w() = 0;
-        float inverse = rsqrt(d.x() * d.x() + d.y() * d.y() + d.z() * d.z() + softening);
+        // The OpenCL C case is built with relaxed maths, whose rsqrt is this one.
+        float inverse = native::rsqrt(d.x() * d.x() + d.y() * d.y() + d.z() * d.z() + softening);
         return d * (other.w() * inverse * inverse * inverse);
     };
     auto run = [&] {

@@ -11,7 +11,7 @@ from spirv.assembly import assemble, module
 
 DPCPP = Path.home() / ".cache" / "lanewise-dpcpp"
 SOURCES = Path(__file__).parent / "sycl"
-CHECKS = {"vector_add": 2, "usm": 4, "features": 8}
+CHECKS = {"vector_add": 2, "usm": 4, "features": 9}
 
 pytestmark = pytest.mark.usefixtures("artefacts")
 

@@ -96,6 +96,24 @@ void reductions(sycl::queue &queue) {
     });
 }
 
+void hierarchy(sycl::queue &queue) {
+    sycl::buffer<int> results(count);
+    queue.submit([&](sycl::handler &handler) {
+        sycl::accessor out(results, handler, sycl::write_only);
+        handler.parallel_for_work_group(sycl::range(count / group), sycl::range(group), [=](sycl::group<1> all) {
+            int shared[group];
+            all.parallel_for_work_item([&](sycl::h_item<1> item) {
+                shared[item.get_local_id(0)] = item.get_global_id(0);
+            });
+            all.parallel_for_work_item([&](sycl::h_item<1> item) {
+                out[item.get_global_id()] = shared[group - 1 - item.get_local_id(0)];
+            });
+        });
+    });
+    sycl::host_accessor out(results);
+    check("hierarchical", count, [&](int i) { return out[i] == (i ^ 63); });
+}
+
 struct Line {
     int slope;
     float offset;
@@ -122,6 +140,7 @@ int main() {
     sycl::queue queue;
     groups(queue);
     reductions(queue);
+    hierarchy(queue);
     constants(queue, 3);
     constants(queue, -2);
     return failures;

@@ -29,6 +29,7 @@ MOST_TYPE_WEIGHT = 100_000
 MOST_CONSTANT_TEXT = 64 << 20
 
 _PACKED = 10
+_BLANKS = ("undef", "zeroinitializer", "0")
 _FUNCTION_STORAGE = 7
 _CONSTANT_SPACE, _LOCAL_SPACE = 2, 3
 _TYPE_INT, _TYPE_FLOAT, _SPEC_TRUE, _SPEC_FALSE, _SPEC_NUMBER = 21, 22, 48, 49, 50
@@ -173,6 +174,8 @@ def _composite(out: Writer, type: Type, *ids: int) -> Value:
     if len(ids) != type.size or not (ids or type.kind in ("array", "struct")):
         raise InvalidError(f"{type.ir} does not have {len(ids)} members")
     members = [out.get(id, type.member(index)) for index, id in enumerate(ids)]
+    if all(member.text in _BLANKS for member in members):
+        return zero(type)
     if any(member.text[0] == "%" for member in members):
         return out.gather(type, members)
     if sum(len(member.text) for member in members) > MOST_CONSTANT_TEXT:
@@ -256,12 +259,14 @@ def _variable(out: Writer, type: Type, storage: int, initialiser: int = 0) -> Va
         fixed = type.space == _CONSTANT_SPACE or out.decoration(binary.CONSTANT) is not None
         kind = "constant" if fixed and type.space != _LOCAL_SPACE else "global"
         head = f"{symbol} = {linkage} addrspace({type.space}) {kind} {stored.ir}"
-        if type.space == _LOCAL_SPACE and (linkage == "external" or initialiser):
-            if not initialiser or translation.initialisers.get(initialiser).text != "undef":
+        default = "" if linkage == "external" else "zeroinitializer"
+        if type.space == _LOCAL_SPACE:
+            # DPC++ gives zeros to variables that it always writes before it reads them.
+            given = translation.initialisers.get(initialiser).text if initialiser else "undef"
+            if not default or given not in _BLANKS:
                 raise InvalidError("local memory cannot be imported or initialised")
+            default, initialiser = "undef", 0
+        elif not default:
             initialiser = 0
-        default = "undef" if type.space == _LOCAL_SPACE else "zeroinitializer"
-        if linkage == "external":
-            default, initialiser = "", 0
         translation.variables.append(Variable(head, stored, initialiser, default, alignment, id))
     return Value(type, translation.symbols[id])
