@@ -1,4 +1,4 @@
-"""These need an NVIDIA GPU, PyTorch and NVIDIA's OpenCL, so run only as `pytest tests/nvidia`."""
+"""These need an NVIDIA GPU, PyTorch and NVIDIA's OpenCL, so run only when this file is named."""
 
 import os
 import shutil

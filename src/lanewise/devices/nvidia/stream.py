@@ -124,13 +124,17 @@ class NvidiaStream(Stream):
         if completion > self._reached:
             if completion > self._submitted and not Context.forked:
                 return False
-            if not Context.forked and self._query(completion) == NOT_READY:
+            if (status := Context.forked or self._query(completion)) == NOT_READY:
                 return False
-            with self._context, self._lock:
-                if (status := self._query(completion)) == NOT_READY:
-                    return False
-                check(status)
-                self._advance(completion)
+            if not (status or self._trials):  # The usual case needs no current context.
+                with self._lock:
+                    self._advance(completion)
+            else:
+                with self._context, self._lock:
+                    if (status := self._query(completion)) == NOT_READY:
+                        return False
+                    check(status)
+                    self._advance(completion)
         if self._failures and completion in self._failures:
             raise self._failures.pop(completion)
         return True
