@@ -8,7 +8,7 @@ from lanewise.compiler.program import CompileError
 
 
 def compile_kernel(program, name, facts, target):
-    if name == "aborts":
+    if name == "aborts" or (name == "only_scalar" and not facts.scalar):
         os.write(2, b"cannot select\n")
         os.abort()
     if name == "refused" or (name == "never_hot" and facts.hot):

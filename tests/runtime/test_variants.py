@@ -133,6 +133,10 @@ def test_a_failed_hot_compile_leaves_the_cold_variant():
     assert {bench.launch() for _ in range(10)} == {COLD}
 
 
+def test_scalar_code_runs_where_the_back_end_aborts_on_vectors():
+    assert Bench(cost=1, name="only_scalar").launch() == COLD._replace(scalar=True)
+
+
 def test_queued_launches_move_to_the_hot_variant(rig):
     memory, gate = rig.buffer([0] * 1000), runtime.UserEvent(rig.context)
     kernel = rig.kernel(

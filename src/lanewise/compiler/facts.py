@@ -20,6 +20,7 @@ class Facts(NamedTuple):
     separate: tuple[int, ...] = ()  # Buffer parameters whose memory nothing else can reach.
     # On a device with memory of its own, each of those also starts at a multiple of 16 bytes.
     constants: tuple[tuple[int, bytes], ...] = ()  # Known bytes of the argument block, by offset.
+    scalar: bool = False  # LLVM gave up on the vector code.
 
 
 def holds(assumed: Facts, true: Facts) -> bool:

@@ -29,6 +29,8 @@ _lock = RLock()
 _pending: "list[Job]" = []
 _servers: "list[_Server]" = []
 
+STOPPED = "the compiler stopped: "  # How the error starts when the server crashed or aborted.
+
 
 class Job:
     """One call of a back end (see `Backend`), cached under `key` unless that is empty."""
@@ -133,7 +135,7 @@ class _Server:
             outcome: bytes | str = marshal.loads(reply)
             return outcome
         self.process = None
-        return f"the compiler stopped: {process.close()}"
+        return STOPPED + process.close()
 
     def _spawn(self) -> Process:
         with _lock:  # A fork meanwhile would keep pipes open that it does not know of.

@@ -3,10 +3,10 @@
 import marshal
 from collections.abc import Callable
 
-from lanewise import cache, compiler, settings
+from lanewise import cache, compiler, log, settings
 from lanewise.compiler import server
 from lanewise.compiler.facts import Facts, holds
-from lanewise.compiler.program import Program
+from lanewise.compiler.program import CompileError, Program
 from lanewise.devices.interface import Backend, Code, Device, Module
 from lanewise.runtime.scheduling import lock
 
@@ -36,8 +36,16 @@ class Loader:
         """Raises CompileError."""
         if not facts.hot and (compiled := self._find_prebuilt(name, facts)):
             return self._link(name, compiled)
-        job = self._early.pop((name, facts), None) or self._job(name, facts)
-        return self._link(name, job.result())
+        early = self._early.pop((name, facts), None)
+        try:
+            compiled = (early or self._job(name, facts)).result()
+        except CompileError as error:
+            # LLVM aborts on some rare vector code. No one is waiting for a background compile.
+            if not str(error).startswith(server.STOPPED) or facts.scalar or (early and facts.hot):
+                raise
+            log.debug(f"kernel {name} gets plainer code, because {error}")
+            return self.load(name, facts._replace(hot=False, scalar=not facts.hot))
+        return self._link(name, compiled)
 
     def load_cached(self, name: str, facts: Facts) -> Code | None:
         compiled = self._job(name, facts).cached()

@@ -70,6 +70,8 @@ def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
         return [kernel.sub_group_size], "a gang is one sub-group"
     if kernel.waiting_line is not None:
         return [1], f"the loop at line {kernel.waiting_line} may wait for another work-item"
+    if kernel.facts.scalar:
+        return [1], "LLVM gave up on the vector code"
     if not machine.has_vectors:
         return [1], "the processor has no vectors"
     natural = machine.vector_bits // 32
