@@ -14,6 +14,7 @@ from fuzz.launch import prepare
 from hosts.support import LANEWISE, output
 from kit.support import HERE, bench_for
 
+from lanewise import runtime
 from lanewise.cli.checks.bench import CheckError
 from lanewise.devices.riscv import counters, target
 from lanewise.devices.riscv.device import RiscvDevice
@@ -138,6 +139,12 @@ def test_an_illegal_instruction_fails_the_event(illegal):
         bench.launch("poke", (1,), None, word(0))
     wanted = f"kernel poke ran into an illegal instruction at {bench.device.entry + 2:#x},"
     assert wanted in str(error.value)
+
+
+def test_memory_that_was_never_written_moves_there_and_back(bench):
+    memory = runtime.Memory.allocate(bench.context, 64)
+    for to_host in False, True:
+        assert bench.queue.migrate([memory], to_host).wait() == runtime.COMPLETE
 
 
 def test_each_hart_has_local_memory_in_its_scratchpad(bench):

@@ -67,7 +67,7 @@ class Storage:
         host = self.address(None)
         if None not in self.valid and (source := self.valid[0]):
             stream = source.open_stream(False)
-            stream.settle(stream.read(host, self.addresses[source], self.size))
+            stream.settle(stream.read(host, self.address(source), self.size))
             self.valid.append(None)
         if place:
             self.send(place, host, 0, self.size)

@@ -67,7 +67,7 @@ class Machine:
             self._shared[start] = wanted[start]
 
     def count_instructions(self) -> None:
-        """From now on. It makes the harts about a hundred times slower."""
+        """From now on. Each then passes through Python, which is far slower."""
 
         def visit(engine: object, address: int, size: int, data: object) -> None:
             self._counts.visits[address] += 1
