@@ -3,8 +3,6 @@
 from pathlib import Path
 
 from lanewise.compiler.frontends import opencl_c
-from lanewise.compiler.frontends.spirv.core.module import is_module
-from lanewise.compiler.frontends.spirv.source import Source
 from lanewise.compiler.program import Program
 
 
@@ -13,6 +11,10 @@ def build_file(file: Path, options: list[str]) -> tuple[Program, str, bytes]:
 
     Raises OSError, OptionError or CompileError.
     """
+    # Imported late, or every `lanewise` command would pay for them.
+    from lanewise.compiler.frontends.spirv.core.module import is_module
+    from lanewise.compiler.frontends.spirv.source import Source
+
     content = file.read_bytes()
     if file.suffix == ".spv" or is_module(content):
         return Source(content).whole(opencl_c.options.join(options)), "", b""
