@@ -33,6 +33,8 @@ class BuildArtefacts(BuildHookInterface):
                     build_data["force_include"][str(file)] = name
             icd.write_text(DRIVER_FROM_PYOPENCL + "\n")
         build_data["force_include"][str(icd)] = PYOPENCL_ICD
+        stand_in = os.path.join(self.root, "tools", "pyopencl_absent.py")
+        build_data["force_include"][stand_in] = "pyopencl.py"
         build_data["pure_python"] = False
         glibc = build.GLIBC.replace(".", "_")
         build_data["tag"] = f"cp311-abi3-manylinux_{glibc}_{platform.machine()}"

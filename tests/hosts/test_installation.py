@@ -46,7 +46,7 @@ def link_dependencies(site):
     for entry in Path(sysconfig.get_path("purelib")).iterdir():
         if entry.name == "pyopencl":  # The wheel puts a file in here.
             shutil.copytree(entry, site / entry.name, ignore=shutil.ignore_patterns("*.icd"))
-        elif "lanewise" not in entry.name and entry.suffix != ".pth":
+        elif "lanewise" not in entry.name and entry.suffix != ".pth" and entry.stem != "pyopencl":
             (site / entry.name).symlink_to(entry)
 
 
@@ -84,6 +84,19 @@ def test_wheel_in_a_users_home(wheel, c_host, tmp_path):
     user = {"PYTHONUSERBASE": prefix}
     install(python, "--user", wheel, PIP_BREAK_SYSTEM_PACKAGES=1, **user)
     check_installation(prefix, python, c_host, **user)
+
+
+def test_pyopencl_imports_only_if_it_is_installed_somewhere(wheel, tmp_path):
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
+    install(sys.executable, "--target", ours, wheel)
+    (theirs / "pyopencl").mkdir(parents=True)
+    (theirs / "pyopencl/__init__.py").write_text("from pyopencl.part import NAME")
+    (theirs / "pyopencl/part.py").write_text("NAME = 'real'")
+    script = (
+        "try: from pyopencl import NAME\nexcept ModuleNotFoundError: NAME = 'absent'\nprint(NAME)"
+    )
+    for path, expected in ((ours, "absent"), (f"{ours}:{theirs}", "real")):
+        assert output(sys.executable, "-S", "-c", script, PYTHONPATH=path) == expected + "\n"
 
 
 def test_git_url(repository, c_host, tmp_path):
