@@ -9,7 +9,7 @@ import os
 import sys
 from _thread import RLock
 from importlib import import_module
-from typing import NamedTuple, get_origin
+from typing import Any, NamedTuple, cast, get_origin
 
 from lanewise import built, log, settings
 from lanewise.devices.interface import Backend, Device, DeviceInfo, UnavailableError
@@ -89,7 +89,7 @@ def _check(device: Device) -> None:
         raise TypeError("a device's `info` must be a DeviceInfo, and its `backend` a Backend")
     for field, type_ in DeviceInfo.__annotations__.items():
         value, is_required = getattr(info, field), field not in DeviceInfo._field_defaults
-        type_ = tuple if get_origin(type_) is tuple else type_
+        type_ = cast(Any, get_origin(type_)) or type_
         if not isinstance(value, type_) or (type_ is int and not is_required <= value < 2**63):
             raise ValueError(f"a device's `info.{field}` cannot be {value!r}")
     if info.kind not in ("cpu", "gpu", "accelerator"):
