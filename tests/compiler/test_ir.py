@@ -3,12 +3,21 @@
 import llvmlite.binding as llvm
 import pytest
 
+from lanewise.compiler.cpu.code import CpuTarget
+from lanewise.compiler.cpu.targets import machine_of
 from lanewise.compiler.ir import types
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.printer import print_function
 from lanewise.compiler.ir.reader import Reader
 from lanewise.compiler.ir.verifier import InvalidIRError, verify
+from lanewise.compiler.passes.accesses import Memory
+from lanewise.compiler.passes.gang import Gang
+from lanewise.compiler.passes.linearise import linearise
+from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
+from lanewise.compiler.passes.shapes import Shapes
+from lanewise.compiler.passes.widen import widen
+from lanewise.compiler.passes.writer import Writer
 from lanewise.compiler.program import CompileError
 
 MIXED = """
@@ -88,6 +97,27 @@ def test_layout(type_, expected):
 def test_verifier_names_the_broken_rule(old, new, complaint):
     with pytest.raises(InvalidIRError, match=complaint):
         verify(read(MIXED.replace(old, new)))
+
+
+def test_vector_division_in_an_idle_copy_divides_by_one():
+    reader = Reader("""
+define void @kernel(ptr %p, i1 %live) {
+entry:
+  %v = load <4 x i32>, ptr %p, align 16
+  %q = udiv <4 x i32> splat (i32 7), %v
+  store <4 x i32> %q, ptr %p, align 16
+  ret void
+}""")
+    function, gang, out = reader.function("kernel"), Gang(1, 2), Writer()
+    pointer, live = reader.values["%p"], reader.values["%live"]
+    inputs = {pointer: gang.shape(0, 16, 0), live: gang.shape(0, None, 0)}
+    shapes = Shapes(Flow(function), gang, inputs, Ranges({}))
+    linearise(function, shapes, live)
+    machine = machine_of(CpuTarget("x86_64-unknown-linux-gnu"))
+    widen(function, shapes, Memory(64, True, machine), out, {})
+    header = "define void @gang(ptr %p, i1 %live, ptr %spare)"
+    llvm.parse_assembly(f"{header} {{\n{out.text()}\nret void\n}}").verify()
+    assert out.text().count("splat (i32 1)") == 2
 
 
 def test_unknown_instruction_is_named():
