@@ -98,8 +98,8 @@ class Driver:
                 d = int(name[-1])
                 _, last = primitive_range(f"global_id_{d}", self.facts, 1) or (0, 0)
                 span = (0, 0) if last // reach[d] < MAX_BLOCKS[d] else None
-            value = span[0] if span and span[0] == span[1] else _field(out, name)
-            out.do(f"%{name} = add i64 0, {value}")
+            word = span[0] if span and span[0] == span[1] else _field(out, name)
+            out.do(f"%{name} = add i64 0, {word}")
         out.do(f"%work_dim = trunc i64 {_field(out, 'work_dim')} to i32")
         out.do(f"%backwards = icmp ne i64 {_field(out, 'backwards')}, 0")
         out.do(f"{ARGUMENTS} = getelementptr i8, ptr %launch, i64 {HEADER.size}")

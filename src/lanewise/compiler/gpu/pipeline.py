@@ -147,7 +147,7 @@ def _variables(program: Program) -> list[str]:
         symbol
         for symbol, rest in found
         if re.match(r"(?:\w+ )*addrspace\([12]\) (?:global|constant) ", rest)
-        and not symbol.startswith("@llvm.")
+        and 'section "llvm.metadata"' not in rest
     ]
 
 
