@@ -16,9 +16,9 @@ from lanewise.compiler.passes.linearise import linearise
 from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.shapes import Shapes
-from lanewise.compiler.passes.widen import widen
-from lanewise.compiler.passes.writer import Writer
 from lanewise.compiler.program import CompileError
+from lanewise.compiler.widening.widen import widen
+from lanewise.compiler.widening.writer import Writer
 
 MIXED = """
 %pair = type { i8, [3 x <4 x float>] }

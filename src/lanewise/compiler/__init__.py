@@ -1,5 +1,3 @@
-
-
 NOT_INSTALLED = "this installation has no compiler: that needs the packages ziglang and llvmlite"
 
 _found: list[bool] = []

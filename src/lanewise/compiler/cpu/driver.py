@@ -11,9 +11,9 @@ from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.passes.barriers import NEXT
 from lanewise.compiler.passes.gang import Gang
-from lanewise.compiler.passes.versions import evaluate
-from lanewise.compiler.passes.widen import SELDOM
-from lanewise.compiler.passes.writer import Writer, vector_constant, vector_of
+from lanewise.compiler.widening.versions import evaluate
+from lanewise.compiler.widening.widen import SELDOM
+from lanewise.compiler.widening.writer import Writer, vector_constant, vector_of
 
 Place = list[str]  # A position in the group, by dimension.
 

@@ -6,10 +6,10 @@ from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.passes.accesses import MARGIN
-from lanewise.compiler.passes.wide_access import SPARE, SPARE_BYTES
-from lanewise.compiler.passes.writer import Writer
 from lanewise.compiler.prepare import ARGUMENTS, pointer_name
 from lanewise.compiler.program import Kind
+from lanewise.compiler.widening.access import SPARE, SPARE_BYTES
+from lanewise.compiler.widening.writer import Writer
 
 BODY = "lw.groups"
 

@@ -7,8 +7,8 @@ from lanewise.compiler.ir.core import TRUE, Function, Value
 from lanewise.compiler.ir.edit import clone
 from lanewise.compiler.passes import versions
 from lanewise.compiler.passes.gang import Gang
-from lanewise.compiler.passes.widen import widen
-from lanewise.compiler.passes.writer import Writer
+from lanewise.compiler.widening.widen import widen
+from lanewise.compiler.widening.writer import Writer
 
 
 class Version(versions.Version):

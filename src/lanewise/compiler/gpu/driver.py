@@ -10,11 +10,11 @@ from lanewise.compiler.gpu.thread import Thread, aligned
 from lanewise.compiler.ir.core import TRUE, Value
 from lanewise.compiler.ir.edit import clone
 from lanewise.compiler.passes.gang import Gang, Shape
-from lanewise.compiler.passes.versions import Version
-from lanewise.compiler.passes.widen import SELDOM
-from lanewise.compiler.passes.writer import Writer
 from lanewise.compiler.prepare import ARGUMENTS, pointer_name, primitive_range
 from lanewise.compiler.program import Kind
+from lanewise.compiler.widening.versions import Version
+from lanewise.compiler.widening.widen import SELDOM
+from lanewise.compiler.widening.writer import Writer
 
 _BODY = "@lw.body"
 _SHARED_MEMORY = "@lanewise_shared"

@@ -14,8 +14,8 @@ from lanewise.compiler.ir.types import signed
 from lanewise.compiler.passes.accesses import root_of, true_stride
 from lanewise.compiler.passes.gang import ORIGIN, Copy, Shape
 from lanewise.compiler.passes.shapes import Shapes
-from lanewise.compiler.passes.widen import Widener
-from lanewise.compiler.passes.writer import Writer
+from lanewise.compiler.widening.widen import Widener
+from lanewise.compiler.widening.writer import Writer
 
 _SHORT_LOOP = 128
 _ORDERING = re.compile(r"acquire|release|acq_rel|seq_cst")

@@ -10,8 +10,8 @@ from lanewise.compiler.passes.ranges import Range, Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.shapes import Assumer, Shapes
 from lanewise.compiler.passes.speculate import Speculation
-from lanewise.compiler.passes.widen import widen
-from lanewise.compiler.passes.writer import Writer
+from lanewise.compiler.widening.widen import widen
+from lanewise.compiler.widening.writer import Writer
 
 
 class Version:

@@ -13,7 +13,7 @@ from lanewise.compiler.ir.printer import spell
 from lanewise.compiler.ir.types import bit_width, signed
 from lanewise.compiler.passes.gang import EXACT, Copy, Shape
 from lanewise.compiler.passes.shapes import Shapes
-from lanewise.compiler.passes.writer import Writer, vector_constant
+from lanewise.compiler.widening.writer import Writer, vector_constant
 
 _ADDRESSING = ("gep", "sext", "zext")  # A scalar access does these for nothing.
 

@@ -2,7 +2,7 @@
 
 from lanewise.compiler.ir.types import bit_width
 from lanewise.compiler.passes.machine import Machine
-from lanewise.compiler.passes.writer import Writer, vector_of
+from lanewise.compiler.widening.writer import Writer, vector_of
 
 
 class Shuffler:

@@ -5,8 +5,8 @@ unpacks it for each use. So masks are combined and carried as integers of all on
 """
 
 from lanewise.compiler.ir.core import FALSE, TRUE, Value
-from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import Copy
+from lanewise.compiler.widening.forms import Forms
 
 
 class LaneFlags:

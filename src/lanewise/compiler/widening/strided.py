@@ -3,8 +3,8 @@
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.passes.accesses import MARGIN, Pattern, root_of
 from lanewise.compiler.passes.gang import EXACT
-from lanewise.compiler.passes.wide_access import WideAccess
-from lanewise.compiler.passes.writer import vector_constant
+from lanewise.compiler.widening.access import WideAccess
+from lanewise.compiler.widening.writer import vector_constant
 
 
 class Strided(WideAccess):

@@ -3,11 +3,11 @@
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.printer import spell
 from lanewise.compiler.passes.accesses import Memory, Pack, Pattern
-from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import Copy, Shape
-from lanewise.compiler.passes.gathers import Exchanged, Records, Scattered, Window
-from lanewise.compiler.passes.strided import Strided
-from lanewise.compiler.passes.wide_access import SPARE, WideAccess
+from lanewise.compiler.widening.access import SPARE, WideAccess
+from lanewise.compiler.widening.forms import Forms
+from lanewise.compiler.widening.gathers import Exchanged, Records, Scattered, Window
+from lanewise.compiler.widening.strided import Strided
 
 _METHODS: dict[Pattern, type[WideAccess]] = {
     Pattern.CONTIGUOUS: Strided,

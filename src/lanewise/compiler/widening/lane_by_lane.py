@@ -4,8 +4,8 @@ from lanewise.compiler.ir.core import ATOMICS, Value
 from lanewise.compiler.ir.printer import spell
 from lanewise.compiler.ir.types import is_integer
 from lanewise.compiler.passes.accesses import Memory, root_of
-from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import Copy
+from lanewise.compiler.widening.forms import Forms
 
 _OPERATORS = ("add", "sub", "and", "or", "xor", "fadd", "fsub")
 _FUNCTIONS = {"min": "smin", "max": "smax", "umin": "umin", "umax": "umax"}

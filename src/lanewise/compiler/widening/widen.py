@@ -8,14 +8,14 @@ from lanewise.compiler.ir.core import ANY, UNLIKELY, Block, Function, Value
 from lanewise.compiler.ir.printer import spell, spell_terminator
 from lanewise.compiler.ir.types import bit_width, is_integer, sequence
 from lanewise.compiler.passes.accesses import Memory, Pack, Pattern, find_packs
-from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import EXACT, ORIGIN, Copy
-from lanewise.compiler.passes.lane_by_lane import LaneByLane
-from lanewise.compiler.passes.lane_flags import LaneFlags
 from lanewise.compiler.passes.shapes import Shapes
-from lanewise.compiler.passes.shuffles import Shuffler
-from lanewise.compiler.passes.wide_memory import perform
-from lanewise.compiler.passes.writer import Writer
+from lanewise.compiler.widening.forms import Forms
+from lanewise.compiler.widening.lane_by_lane import LaneByLane
+from lanewise.compiler.widening.lane_flags import LaneFlags
+from lanewise.compiler.widening.packs import perform
+from lanewise.compiler.widening.shuffles import Shuffler
+from lanewise.compiler.widening.writer import Writer
 
 SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from lanewise.compiler.ir.types import is_integer, stored_bytes
 from lanewise.compiler.passes.accesses import Memory, Pack
-from lanewise.compiler.passes.forms import Forms
 from lanewise.compiler.passes.gang import Copy
-from lanewise.compiler.passes.shuffles import Shuffler
+from lanewise.compiler.widening.forms import Forms
+from lanewise.compiler.widening.shuffles import Shuffler
 
 SPARE = "%spare"  # Memory that idle work-items may use in place of their own addresses.
 SPARE_BYTES = 128

@@ -5,9 +5,9 @@ from math import gcd
 
 from lanewise.compiler.ir.printer import scaled_bytes
 from lanewise.compiler.passes.accesses import exchange_of
-from lanewise.compiler.passes.shuffles import Shuffler
-from lanewise.compiler.passes.wide_access import SPARE, WideAccess
-from lanewise.compiler.passes.writer import vector_constant, vector_of
+from lanewise.compiler.widening.access import SPARE, WideAccess
+from lanewise.compiler.widening.shuffles import Shuffler
+from lanewise.compiler.widening.writer import vector_constant, vector_of
 
 
 class Scattered(WideAccess):
