@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 
 from lanewise.compiler import library, primitives
-from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.compiler.facts import SMALL_ID_LIMIT, Facts
 from lanewise.compiler.frontends import text
 from lanewise.compiler.ir.reader import find_function
+from lanewise.compiler.primitives import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.compiler.program import CompileError, Kind, Parameter, Program, Signature
 
 KERNEL = "lw.kernel"

@@ -22,6 +22,9 @@ A sub-group is a run of `__lw_max_sub_group_size()` consecutive linear local ids
 Atomics and fences are LLVM's own instructions.
 """
 
+MAX_GROUP_ITEMS = 4096  # On any device.
+SUB_GROUP_SIZE = 16  # Unless the target or the kernel has another.
+
 PREFIX = "@__lw_"
 BARRIER = "@__lw_barrier"
 BALLOT = "@__lw_ballot"

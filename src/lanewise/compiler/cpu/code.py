@@ -17,9 +17,7 @@ from lanewise.compiler.facts import Size
 
 ENTRY = "lanewise_entry"
 ARENA_ALIGNMENT = 4096
-SUB_GROUP_SIZE = 16
 OTHER_SUB_GROUP_SIZES = (8, 32)  # A kernel may require one of these.
-MAX_GROUP_ITEMS = 4096
 MAX_LANES = 64
 
 # Three each of global size, global offset, local size and group count; then the number of

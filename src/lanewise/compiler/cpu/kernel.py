@@ -1,7 +1,6 @@
 """A kernel as LLVM left it: what it needs, and the inputs that the driver will give it."""
 
 from lanewise.compiler import primitives
-from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
 from lanewise.compiler.ir.edit import substitute
@@ -14,6 +13,7 @@ from lanewise.compiler.passes.ranges import Range
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.waits import find_wait
 from lanewise.compiler.prepare import ARGUMENTS, KERNEL, id_limit, pointer_name, primitive_range
+from lanewise.compiler.primitives import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.compiler.program import Kind, Signature
 
 # Inputs that differ between work-items. The driver gives their values for a gang's first.

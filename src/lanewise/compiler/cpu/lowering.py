@@ -2,7 +2,7 @@
 
 from lanewise.compiler import primitives
 from lanewise.compiler.cpu import kernel as inputs
-from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, MAX_LANES
+from lanewise.compiler.cpu.code import MAX_LANES
 from lanewise.compiler.cpu.kernel import GLOBAL_IDS, POSITIONS, Kernel, input_shapes
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Builder, Function, Value, integer, named_input
@@ -24,6 +24,7 @@ from lanewise.compiler.passes.rows import unroll_row_walks
 from lanewise.compiler.passes.scalarise import scalarise
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.prepare import ARGUMENTS
+from lanewise.compiler.primitives import MAX_GROUP_ITEMS
 
 _ACTIONS = (primitives.BARRIER, *primitives.CROSS_LANE)
 _SMALL_FRAMES = 1 << 30  # In all; well under what a 32-bit index can reach.

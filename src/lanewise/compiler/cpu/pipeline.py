@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from lanewise.compiler import backend, library
-from lanewise.compiler.cpu.code import SUB_GROUP_SIZE, CpuCode, CpuTarget
+from lanewise.compiler.cpu.code import CpuCode, CpuTarget
 from lanewise.compiler.cpu.driver import Driver
 from lanewise.compiler.cpu.kernel import Kernel
 from lanewise.compiler.cpu.launch import BODY
@@ -14,6 +14,7 @@ from lanewise.compiler.cpu.targets import function_attributes, machine_of
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts, Size
 from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module
+from lanewise.compiler.primitives import SUB_GROUP_SIZE
 from lanewise.compiler.program import Program
 
 _UNROLL_BEFORE_WIDENING = 600

@@ -5,8 +5,8 @@ from lanewise.compiler.cpu.kernel import Kernel, input_shapes
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import TRUE, Function, Value
 from lanewise.compiler.ir.edit import clone
-from lanewise.compiler.passes import versions
 from lanewise.compiler.passes.gang import Gang
+from lanewise.compiler.widening import versions
 from lanewise.compiler.widening.widen import widen
 from lanewise.compiler.widening.writer import Writer
 

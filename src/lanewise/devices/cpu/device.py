@@ -3,7 +3,8 @@
 import os
 
 from lanewise import settings
-from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, OTHER_SUB_GROUP_SIZES, SUB_GROUP_SIZE
+from lanewise.compiler.cpu.code import OTHER_SUB_GROUP_SIZES
+from lanewise.compiler.primitives import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.devices import host_memory
 from lanewise.devices.cpu import system
 from lanewise.devices.cpu.dispatch import CpuModule

@@ -3,8 +3,9 @@
 import marshal
 from array import array
 
-from lanewise.compiler.cpu.code import ENTRY, LAUNCH_HEADER, MAX_GROUP_ITEMS, CpuCode
+from lanewise.compiler.cpu.code import ENTRY, LAUNCH_HEADER, CpuCode
 from lanewise.compiler.facts import Size
+from lanewise.compiler.primitives import MAX_GROUP_ITEMS
 from lanewise.devices.cpu import elf
 from lanewise.devices.cpu.workers import Workers, native
 from lanewise.devices.host_memory import round_up

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lanewise.compiler.cpu.code import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
+from lanewise.compiler.primitives import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.devices.interface import Backend, Device, DeviceInfo, Module, Stream
 
 
