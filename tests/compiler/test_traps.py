@@ -253,6 +253,25 @@ def test_each_work_item_walks_a_row(run, type_, dtype, length):
     assert_array_equal(sums, totals[:, -1] + totals[:, -2])
 
 
+@pytest.mark.parametrize(("type_", "dtype", "entries"), [("uchar", "u1", 256), ("int", "i4", 64)])
+@pytest.mark.parametrize("length", [5, 64, 1000])
+def test_table_that_ends_before_its_index_could(run, queue, type_, dtype, entries, length):
+    page = mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, 2 * page), dtype)
+    fence = ctypes.c_void_p(memory.ctypes.data + page)
+    assert ctypes.CDLL(None).mprotect(fence, ctypes.c_size_t(page), 0) == 0
+    table = memory[: len(memory) // 2][-length:]
+    rng = np.random.default_rng(3)
+    table[:] = rng.integers(0, 200, length)
+    source = f"""kernel void k(global const {type_} *table, global {type_} *data) {{
+        size_t i = get_global_id(0);
+        data[i] = table[data[i] & {entries - 1}];
+    }}"""
+    picks = rng.integers(0, min(entries, length), 1000).astype(dtype)
+    buffer = cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=table)
+    assert_array_equal(run(source, (1000,), None, buffer, picks)[0], table[picks])
+
+
 def test_aliased_arguments_are_not_assumed_separate(run):
     source = """kernel void k(global int *a, global int *b) {
         int i = get_global_id(0), old = a[i];

@@ -14,10 +14,11 @@ from lanewise.compiler.cpu.targets import function_attributes, machine_of
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts, Size
 from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module
-from lanewise.compiler.primitives import SUB_GROUP_SIZE
+from lanewise.compiler.primitives import BARRIER, SUB_GROUP_SIZE
 from lanewise.compiler.program import Program
 
-_UNROLL_BEFORE_WIDENING = 600
+_UNROLL_LIMITS = (600, 200)
+_MOST_UNROLLED_BARRIERS = 24  # Each starts a region, which is planned and written on its own.
 _HALF = re.compile(r"\bhalf\b").search
 _STACK_FOR_EACH_VALUE = 64
 _STACK_FOR_CALLS = 16384
@@ -46,11 +47,15 @@ def _read_kernel(
         program, name, facts, machine.has_fma, from_global_ids=from_global_ids, sub_group_size=width
     )
     dump.after("prepare", lambda: text)
-    with closing(module_of(text, target, keeps_narrow=True)) as module:
-        module.run("always_inliner", "global_dead_code_eliminate")
-        module.simplify(KERNEL, 2 if facts.hot else 1, _UNROLL_BEFORE_WIDENING * facts.hot)
-        module.run("global_dead_code_eliminate")
-        text = module.text()
+    prepared = text
+    for unroll_limit in _UNROLL_LIMITS if facts.hot else (0,):
+        with closing(module_of(prepared, target, keeps_narrow=True)) as module:
+            module.run("always_inliner", "global_dead_code_eliminate")
+            module.simplify(KERNEL, 2 if facts.hot else 1, unroll_limit)
+            module.run("global_dead_code_eliminate")
+            text = module.text()
+        if text.count(f"{BARRIER}()") <= _MOST_UNROLLED_BARRIERS:
+            break
     dump.after("simplify", lambda: text)
     kernel = Kernel(text, program.kernels[name], facts, machine, local_variables)
     dump.after("read", kernel.function)

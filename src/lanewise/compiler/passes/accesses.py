@@ -15,6 +15,7 @@ MARGIN = 512  # The bytes of the longest vector.
 
 _GENTLE = frozenset(("add", "sub", "and", "or", "xor", "lshr", "ashr", "sext", "zext", "trunc"))
 _GENTLE |= {"select", "smin", "smax", "umin", "umax", "abs", "usub.sat", *DIVISIONS}
+_TABLE_VECTORS = 4
 _MOST_FIELDS = 16
 _LONGEST_RECORD = 32  # Bytes.
 _MOST_OPEN_CLUSTERS = 64
@@ -108,6 +109,7 @@ class Pattern(Enum):
     RECORDS = "a short vector for each lane, and shuffles"
     COLUMNS = "transposed: a short vector for each lane serves all the gang's rows"
     WINDOW = "one vector and a permutation, when the lanes read near each other"
+    TABLE = "a small table, permuted in registers"
     EXCHANGED = "one vector and a permutation"
     SCATTERED = "an address for each lane"
 
@@ -180,6 +182,8 @@ def _without_gather(pack: Pack, shapes: Shapes, memory: Memory) -> Pack:
         return Pack(Pattern.COLUMNS, access, 0, rows, [(row, access) for row in range(rows)])
     if f"<{shapes.gang.lanes} x i{8 * size}>" not in memory.machine.permutations:
         return pack
+    if access.op == "load" and table_index(pointer, size, shapes):
+        return pack._replace(pattern=Pattern.TABLE)
     if exchange_of(pointer, size, shapes):
         return pack._replace(pattern=Pattern.EXCHANGED)
     index = _varying_index(pointer, size, shapes)
@@ -198,6 +202,18 @@ def _varying_index(pointer: Value, size: int, shapes: Shapes) -> Value | None:
         return None
     index = found[0].args[1]
     return index.args[0] if index.op in ("sext", "zext") else index
+
+
+def table_index(pointer: Value, size: int, shapes: Shapes) -> Value | None:
+    """The index, if it is all that varies in an address and it picks from only a few vectors."""
+    varying = []
+    while pointer.op == "gep":
+        varying += [pointer] * (not shapes.of(pointer.args[1]).is_uniform)
+        pointer = pointer.args[0]
+    if len(varying) != 1 or varying[0].number != size or not shapes.of(pointer).is_uniform:
+        return None
+    low, high = shapes.ranges.of(varying[0].args[1])
+    return varying[0].args[1] if high - low < _TABLE_VECTORS * shapes.gang.lanes else None
 
 
 def exchange_of(pointer: Value, size: int, shapes: Shapes) -> Value | None:

@@ -4,10 +4,12 @@ from functools import reduce
 from math import gcd
 
 from lanewise.compiler.ir.printer import scaled_bytes
-from lanewise.compiler.passes.accesses import exchange_of
+from lanewise.compiler.passes.accesses import exchange_of, table_index
 from lanewise.compiler.widening.access import SPARE, WideAccess
 from lanewise.compiler.widening.shuffles import Shuffler
 from lanewise.compiler.widening.writer import vector_constant, vector_of
+
+_PAGE = 4096  # The smallest that memory is protected in.
 
 
 class Scattered(WideAccess):
@@ -123,6 +125,38 @@ class Window(Scattered):
         ]
 
 
+class Table(Scattered):
+    """A load whose index has a small range. Some lane reads in it, so its page is readable."""
+
+    def load(self) -> list[str]:
+        forms, out, lanes = self.forms, self.out, self.lanes
+        index = table_index(self.pointer, self.size, forms.shapes)
+        assert index
+        low, high = forms.shapes.ranges.of(index)
+        count, type_ = (high - low) // lanes + 1, forms.wide("i32")
+        start = forms.lane(self.pointer, self.copy, 0, {index: str(low)})
+        place = out.value(f"and i64 {out.value(f'ptrtoint ptr {start} to i64')}, {_PAGE - 1}")
+        is_one_page = out.value(f"icmp ule i64 {place}, {_PAGE - count * lanes * self.size}")
+
+        def permuted() -> str:
+            wide = forms.wide(index.type)
+            picks = f"sub {wide} {forms.vector(index, self.copy)}, splat ({index.type} {low})"
+            picks = out.value(f"trunc {wide} {out.value(picks)} to {type_}")
+            result = "poison"
+            for chunk in range(count):
+                address = forms.advance("ptr", start, chunk * lanes * self.size)
+                # Volatile, because it may reach past the object that LLVM knows.
+                vector = out.value(f"load volatile {self.type}, ptr {address}, align 1")
+                found = f"{self.type} {self.permute(vector, picks)}"
+                is_here = out.value(f"icmp uge {type_} {picks}, splat (i32 {chunk * lanes})")
+                result = out.value(
+                    f"select {self.mask_type} {is_here}, {found}, {self.type} {result}"
+                )
+            return result
+
+        return [self.either(is_one_page, permuted, self.gather)]
+
+
 class Exchanged(Scattered):
     """At `id ^ distance`. If the ids start at a multiple of the lanes, that only reorders them."""
 
@@ -200,12 +234,14 @@ class Records(WideAccess):
             self.out.do(f"store {stored}, ptr {address}, align {self.alignment}")
 
     def _addresses(self) -> list[str]:
-        forms, out, addresses = self.forms, self.out, []
-        for lane in range(self.lanes):
-            address = forms.lane(self.pointer, self.copy, lane)
-            address = forms.advance("ptr", address, self.pack.start)
-            if self.mask:
-                live = out.value(f"extractelement {self.mask_type} {self.mask}, i64 {lane}")
-                address = out.value(f"select i1 {live}, ptr {address}, ptr {SPARE}")
-            addresses.append(address)
-        return addresses
+        forms, out, lanes = self.forms, self.out, range(self.lanes)
+        if not self.mask:
+            starts = (forms.lane(self.pointer, self.copy, lane) for lane in lanes)
+            return [forms.advance("ptr", start, self.pack.start) for start in starts]
+        type_, own = forms.wide("ptr"), forms.vector(self.pointer, self.copy)
+        own = out.value(f"getelementptr i8, {type_} {own}, i64 {self.pack.start}")
+        choices = f"{type_} {own}, {type_} {forms.spread('ptr', SPARE)}"
+        safe, slot = out.value(f"select {self.mask_type} {self.mask}, {choices}"), out.stack(type_)
+        out.do(f"store volatile {type_} {safe}, ptr {slot}")
+        places = (forms.advance("ptr", slot, 8 * lane) for lane in lanes)
+        return [out.value(f"load volatile ptr, ptr {place}") for place in places]

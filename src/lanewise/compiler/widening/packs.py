@@ -6,7 +6,7 @@ from lanewise.compiler.passes.accesses import Memory, Pack, Pattern
 from lanewise.compiler.passes.gang import Copy, Shape
 from lanewise.compiler.widening.access import SPARE, WideAccess
 from lanewise.compiler.widening.forms import Forms
-from lanewise.compiler.widening.gathers import Exchanged, Records, Scattered, Window
+from lanewise.compiler.widening.gathers import Exchanged, Records, Scattered, Table, Window
 from lanewise.compiler.widening.strided import Strided
 
 _METHODS: dict[Pattern, type[WideAccess]] = {
@@ -16,6 +16,7 @@ _METHODS: dict[Pattern, type[WideAccess]] = {
     Pattern.RECORDS: Records,
     Pattern.COLUMNS: Records,
     Pattern.WINDOW: Window,
+    Pattern.TABLE: Table,
     Pattern.EXCHANGED: Exchanged,
     Pattern.SCATTERED: Scattered,
 }
