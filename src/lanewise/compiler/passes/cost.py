@@ -108,7 +108,7 @@ class _Estimator:
             late = 2 if self.gang.items > 1 else 1  # A mask takes longer to reach a branch.
             trips = self.shapes.ranges.trips.get(loop, _ASSUMED_TRIPS)
             return cycles + late * _MISPREDICTION / trips
-        return cycles + _MISPREDICTION / 6 * (self.gang.items == 1)
+        return cycles + _MISPREDICTION / 2.5 * (self.gang.items == 1)
 
     def repeats(self, shape: Shape) -> int:
         """How many copies compute a value. Scalars with strides fold into addresses."""
