@@ -11,7 +11,6 @@ _OPTIONS = (
     "-unroll-runtime=false",
     "-unroll-allow-partial=false",
     "-unroll-allow-peeling=false",
-    "-unroll-max-percent-threshold-boost=100",
     "-disable-loop-idiom-all",
     # These trade branches for more paths and phis, all of which a gang would have to run.
     "-jump-threading-threshold=0",

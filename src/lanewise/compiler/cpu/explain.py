@@ -51,7 +51,7 @@ def _describe(gang: Gang) -> str:
 
 def _summary(plan: Plan) -> list[Remark]:
     kernel, is_scalar = plan.lowering.kernel, plan.lowering.lanes == 1
-    text = _describe(max(plan.choices, key=lambda c: c.cycles * c.region.frequency).gang)
+    text = _describe(plan.costliest.gang)
     if reason := plan.reason or (is_scalar and "lanes of work-items were estimated to be slower"):
         text += f": {reason}"
     remarks = [Remark(0, is_scalar, text)]

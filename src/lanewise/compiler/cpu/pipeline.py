@@ -82,7 +82,7 @@ def optimised(
     with closing(module_of(rest + text, target)) as module:
         if not facts.hot:
             module.run("sroa", "instruction_combine", "simplify_cfg")
-        elif any(choice.gang.items == 1 for choice in plan.choices):
+        elif plan.costliest.gang.items == 1:
             module.optimise()
         else:
             module.simplify(BODY, 1)

@@ -23,7 +23,7 @@ from lanewise.compiler.passes.shrink import Limit, find_limit
 from lanewise.compiler.passes.speculate import Speculation
 from lanewise.compiler.prepare import ARGUMENTS
 
-_COPIES = ((2, 1), (4, 1), (1, 2), (1, 4), (2, 4), (1, 8))
+_COPIES = ((2, 1), (4, 1), (1, 2), (1, 4), (1, 8), (2, 4))
 _SCALAR_COPIES = ((4, 1), (8, 1))
 _MOST_INSTRUCTIONS = 2400  # In all the copies of a region; more take too long to compile.
 _WORTH_THE_CODE = 0.95  # A larger gang must beat a smaller one by this factor.
@@ -44,6 +44,10 @@ class Plan(NamedTuple):
     lowering: Lowering
     choices: list[Choice]
     reason: str = ""  # Why there was no choice in the number of lanes.
+
+    @property
+    def costliest(self) -> Choice:
+        return max(self.choices, key=lambda choice: choice.cycles * choice.region.frequency)
 
     @property
     def cycles(self) -> float:

@@ -88,7 +88,7 @@ class _Estimator:
             values += block.body
         if (pressure := self.pressure(values, loop)) > self.machine.registers:
             spilled = pressure - self.machine.registers
-            busy += min(1.2 * busy * spilled / pressure, 6 * spilled) + 1.2 * spilled
+            busy += min(1.2 * busy * spilled / pressure, 6 * spilled) + 3.0 * spilled
         if loop in self.divergence.loops and self.gang.wide * self.gang.tall > _MASK_REGISTERS:
             busy *= 1.6
         longest, recurrence = self.chains(values, loop)
