@@ -120,7 +120,20 @@ def _search(lowering: Lowering, region: Region, dump: Dump) -> Choice:
     model, cells = _Costs(lowering, region), {c.new for c in (NEXT, *region.writes)}
     has_limit = not lowering.kernel.has_sub_groups
     limit = find_limit(region.function, model.probe, cells) if has_limit else None
-    costs = {gang: model.of(gang) for gang in _gangs(lowering, region)}
+    gangs, share = list(_gangs(lowering, region)), 1.0
+    width = lowering.kernel.extent(0)
+    if (
+        limit
+        and width
+        and lowering.kernel.has_barriers
+        and (most := limit.most(model.ranges)) < width
+    ):
+        # Few work-items take part, so large gangs would be long to compile and seldom full.
+        gangs = [
+            gang for gang in gangs if gang.items <= max(most // 2, gang.lanes) and gang.tall == 1
+        ]
+        share = max(most, lowering.lanes) / width
+    costs = {gang: share * model.of(gang) for gang in gangs}
     best = Gang(lowering.lanes)
     for gang, cycles in costs.items():
         best = gang if cycles < costs[best] * _WORTH_THE_CODE else best
