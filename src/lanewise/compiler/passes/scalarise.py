@@ -2,6 +2,7 @@
 
 from functools import cache, reduce
 
+from lanewise.compiler.frontends.text import unescape
 from lanewise.compiler.ir import types
 from lanewise.compiler.ir.core import (
     REARRANGING,
@@ -82,7 +83,7 @@ class _Splitter:
         if value.args:
             return [part for member in value.args for part in self.parts(member)]
         if value.detail.startswith('c"'):
-            return [integer("i8", byte) for byte in _string_bytes(value.detail[2:-1])]
+            return [integer("i8", byte) for byte in unescape(value.detail[2:-1])]
         if value.is_undefined:
             return [poison(leaf) for leaf, _ in leaves(value.type)]
         return [
@@ -195,8 +196,3 @@ class _Splitter:
         result = out.binary(op, left, right)
         exact = out.binary(op, out.cast(extend, left, wide), out.cast(extend, right, wide))
         return result, out.compare("ne", out.cast(extend, result, wide), exact)
-
-
-def _string_bytes(text: str) -> bytes:
-    plain, *escaped = text.replace("\\\\", "\\5C").split("\\")
-    return plain.encode() + b"".join(bytes.fromhex(p[:2]) + p[2:].encode() for p in escaped)
