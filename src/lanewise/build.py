@@ -85,7 +85,13 @@ RECIPES = {
         ),
     ),
     "pool": Recipe(_make_pool, ("native/*.h", "devices/cpu/*.[ch]")),
-    "library": Recipe(_make_library, ("compiler/library/**/*.*", "compiler/frontends/**/*.*")),
+    "library": Recipe(
+        _make_library,
+        (
+            *("compiler/library/**/*.*", "compiler/frontends/opencl_c/*.*"),
+            *("compiler/frontends/clang.py", "compiler/frontends/text.py"),
+        ),
+    ),
 }
 
 
