@@ -16,6 +16,7 @@ class Setting(NamedTuple):
 THREADS = Setting("LANEWISE_THREADS", "CPU threads; by default, what affinity and cgroups allow")
 DEVICES = Setting("LANEWISE_DEVICES", "the devices to offer, such as `cpu,riscv`")
 TRACE = Setting("LANEWISE_TRACE", "if set, print each device operation to stderr")
+PROFILE = Setting("LANEWISE_PROFILE", "the file of records that `lanewise run --profile` reads")
 COUNTERS = Setting("LANEWISE_COUNTERS", "a CSV file to which the RISC-V device adds its counters")
 CPU_LEVEL = Setting("LANEWISE_CPU_LEVEL", "hold the CPU device to `sse2`, `sse4` or `avx2`")
 DEBUG = Setting("LANEWISE_DEBUG", "if set, log the reason for each error to stderr")

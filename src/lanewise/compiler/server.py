@@ -82,7 +82,11 @@ class Job:
         packed = units.pack(program, "", {})
         environment = {each.name: each.get() for each in (settings.DEBUG, settings.DUMP)}
         request = marshal.dumps((self.module, target, packed, name, tuple(facts), environment))
-        outcome = server.ask(request)
+        from lanewise import profiling  # A job that is in the cache does not pay for this.
+
+        kind = "specialised code" if facts.hot else "machine code"
+        with profiling.compiling(f"{name or 'variables'}: {kind}"):
+            outcome = server.ask(request)
         if self._key and isinstance(outcome, bytes):
             cache.put(self._key, outcome)
         return outcome

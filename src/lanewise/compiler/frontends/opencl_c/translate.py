@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from lanewise import cache
+from lanewise import cache, profiling
 from lanewise.compiler.frontends import clang, text
 from lanewise.compiler.frontends.division import guard_divisions
 from lanewise.compiler.frontends.opencl_c import hidden
@@ -40,6 +40,7 @@ _BODY = "@__clang_ocl_kern_imp_"
 _PLAIN_TYPES = {"Image": IMAGE, "Sampler": "i64", "Event": "i64"}
 
 
+@profiling.compiling("OpenCL C front end")
 def translate(
     source: bytes, options: Options, headers: Mapping[str, bytes], *, is_whole: bool
 ) -> tuple[Unit, str, list[str]]:

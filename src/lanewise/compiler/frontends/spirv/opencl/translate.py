@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
+from lanewise import profiling
 from lanewise.compiler.frontends.spirv.core.module import Module, failure
 from lanewise.compiler.frontends.spirv.core.translation import IMPORT, Translation
 from lanewise.compiler.frontends.spirv.core.values import InvalidError
 from lanewise.compiler.frontends.spirv.opencl import environment, kernels
 
 
+@profiling.compiling("SPIR-V front end")
 def translate(
     module: Module,
     names: Iterable[str],
