@@ -34,7 +34,7 @@ class Process:
             )
             self._launcher = os.posix_spawn(
                 built.python,
-                [built.python, "-I", "-S", "-c", _PROGRAM, backend, *_import_folders()],
+                [built.python, "-I", "-S", "-c", _PROGRAM, backend, *import_folders()],
                 {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"},
                 file_actions=[
                     (os.POSIX_SPAWN_DUP2, file, number)
@@ -109,7 +109,7 @@ def _reap(process_or_group: int) -> None:
         return
 
 
-def _import_folders() -> list[str]:
+def import_folders() -> list[str]:
     """This copy of lanewise; then the host's packages, unless they are for another Python."""
     folders = [os.path.dirname(os.path.dirname(built.FOLDER))]
     if built.python == sys.executable:
