@@ -1,8 +1,9 @@
 """Finds the devices that installed packages offer, and says why any is left out.
 
 A package names a function in the entry-point group `lanewise.devices`. It returns a list of
-devices, or raises UnavailableError. A function with a true attribute `on_request`, as a simulator's
-should have, is called only if LANEWISE_DEVICES names it.
+devices, or raises UnavailableError. The list may hold such an error in place of a device. A function
+with a true attribute `on_request`, as a simulator's should have, is called only if LANEWISE_DEVICES
+names it.
 """
 
 import os
@@ -51,7 +52,9 @@ def search(folders: list[str]) -> Survey:
     left_out = {name: "no installed package offers it" for name in wanted if name not in providers}
     for name, reference in providers.items():
         try:
-            found[name] = _open(name, reference, wanted)
+            found[name], refusals = _open(name, reference, wanted)
+            if refusals:
+                left_out[name] = refusals
         except UnavailableError as error:
             left_out[name] = str(error)
         except (Exception, SystemExit) as error:  # A broken plug-in must harm no other device.
@@ -67,19 +70,21 @@ def search(folders: list[str]) -> Survey:
     return Survey(tuple(device for name in order for device in found.get(name, ())), left_out)
 
 
-def _open(name: str, reference: str, wanted: list[str]) -> list[Device]:
+def _open(name: str, reference: str, wanted: list[str]) -> tuple[list[Device], str]:
+    """Its devices, and why any others are left out."""
     if wanted and name not in wanted:
         raise UnavailableError(f"{settings.DEVICES.name} does not name it")
     module, _, attribute = reference.partition(":")
     provider = getattr(import_module(module.strip()), attribute.strip())
     if not wanted and getattr(provider, "on_request", False):
         raise UnavailableError(f"it is offered only if {settings.DEVICES.name} names it")
-    devices = list(provider())
+    listed = list(provider())
+    devices = [each for each in listed if not isinstance(each, UnavailableError)]
     if not all(isinstance(device, Device) for device in devices):
         raise TypeError("it returned something other than devices")
     for device in devices:
         _check(device)
-    return devices
+    return devices, "; ".join(str(each) for each in listed if isinstance(each, UnavailableError))
 
 
 def _check(device: Device) -> None:

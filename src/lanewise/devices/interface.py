@@ -35,7 +35,7 @@ class OutOfResourcesError(DeviceError):
 
 
 class UnavailableError(DeviceError):
-    """Raised by an entry point that has no device to offer."""
+    """Raised by an entry point that has no device to offer, or listed in place of one device."""
 
 
 class DeviceInfo(NamedTuple):
@@ -258,6 +258,10 @@ class Device(ABC):
 
     def free_shared(self, address: int, size: int) -> None:
         raise DeviceError(f"{self.info.name} cannot share addresses with the host")
+
+    def reach(self, host: int, size: int) -> bool:
+        """Let kernels use this host memory at its own address until it is unmapped, if they can."""
+        return self.info.uses_host_memory
 
     def accepts(self, backend: Backend) -> bool:
         """Whether it can run what `backend` compiled, perhaps on another machine."""
