@@ -14,6 +14,10 @@ Arguments are positional, in C order. Each has a kind:
     q   a 64-bit unsigned integer (size_t, bit fields): an int
     u   a 32-bit unsigned integer (counts, enumerations, booleans): an int
     i   a 32-bit signed integer: an int
+    z   an unsigned char: an int
+    c   a signed char: an int
+    f   a float: its bits, as an int
+    d   a double: its bits, as an int
     s   a C string: bytes, or None for NULL
     b   a block whose size is the previous argument: bytes, or None for NULL.
         A block of more than 64 KiB is not read, and arrives as b"".
@@ -39,8 +43,12 @@ Handles
     require. `handles.HandlePool` makes them. The shim never looks inside one, so a dictionary
     from handle to object both validates and translates.
 
+Several libraries
+    A process may load any number of them. They start Python once between them, through the symbol
+    `lanewise_process_1`, which each must export. A library lies anywhere under `_built`.
+
 Calling the host
-    `host.call(address, *words)` calls a C function that returns nothing, without the GIL.
+    `host.call(address, *words)` calls a C function on up to six words, without the GIL.
 
 During a call the GIL is held, the floating-point state is the default, and an exception that
 the host had pending is put aside. Calls come from any thread, and can nest: a finaliser of the

@@ -12,7 +12,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 
 OWN_PACKAGES = ("lanewise", "llvmlite", "unicorn", "ziglang")
 
-_lock = RLock()
+# Each library runs its own copy of this text, and they take turns at importing.
+_lock = vars(sys).setdefault("_lanewise_boot_lock", RLock())
 _attached: list[object] = []
 
 
@@ -39,7 +40,7 @@ def site_folders(package: str, python: str) -> list[str]:
     library = os.path.join(os.path.dirname(os.path.dirname(python)), "lib")
     names = os.listdir(library) if python and os.path.isdir(library) else []
     sites = [f"{library}/{name}/site-packages" for name in names if name.startswith("python3")]
-    return [os.path.dirname(package), *sites]
+    return [os.path.dirname(package), *sites] if package else sites
 
 
 def connect(

@@ -46,7 +46,8 @@ static int raise_interruption(void *unused) {
 }
 
 static bool put_interruption_aside(void) {
-    if (py.PyErr_ExceptionMatches(*py.Exception) || embedded || syscall(SYS_gettid) != getpid())
+    if (py.PyErr_ExceptionMatches(*py.Exception) || process.embedded ||
+        syscall(SYS_gettid) != getpid())
         return false;
     if (interruption.type) py.PyErr_Clear();
     else interruption = take_exception();
@@ -70,10 +71,19 @@ static bool connect_front_door(void) {
         connect, "yysskk", package_folder, python_path, VERSION, MODULE, root.dispatch, &root);
     if (module) return (front_door = module);
     if (put_interruption_aside()) return false;
-    PyObject *text = py.PyObject_Str(take_error());
+    PyObject *error = take_error(), *text = py.PyObject_Str(error);
+    if (text && !py.PyObject_IsTrue(text)) text = py.PyObject_Repr(error);
     const char *reason = text ? py.PyUnicode_AsUTF8(text) : NULL;
     py.PyErr_Clear();
     return give_up("%s", reason ? reason : "the package cannot be imported");
+}
+
+static inline uint64_t float_bits(float value) {
+    return (union { float value; uint32_t bits; }){value}.bits;
+}
+
+static inline uint64_t double_bits(double value) {
+    return (union { double value; uint64_t bits; }){value}.bits;
 }
 
 static PyObject *tuple_of_words(const uint64_t *words, size_t count) {
@@ -90,9 +100,10 @@ static size_t make_arguments(const char *kinds, const uint64_t *words, PyObject 
         char kind = kinds[count];
         uint64_t word = words[count];
         PyObject *object;
-        if (kind == 'p' || kind == 'q') object = py.PyLong_FromUnsignedLong(word);
+        if (kind == 'p' || kind == 'q' || kind == 'd' || kind == 'f' || kind == 'z')
+            object = py.PyLong_FromUnsignedLong(word);
         else if (kind == 'u') object = py.PyLong_FromLong(length = word);
-        else if (kind == 'i') object = py.PyLong_FromLong(word);
+        else if (kind == 'i' || kind == 'c') object = py.PyLong_FromLong(word);
         else if (!word) py.Py_IncRef(object = py.None);
         else if (kind == 'w') object = tuple_of_words((void *)word, length > MAX_WORDS ? 0 : length);
         else if (kind == 's') object = py.PyBytes_FromStringAndSize((char *)word, strlen((char *)word));

@@ -6,7 +6,12 @@ from pathlib import Path
 from lanewise import __version__
 from lanewise.shim.table import Entry, Library
 
-_C_TYPES = {"u": "uint32_t", "i": "int32_t", "e": "int32_t *"}
+_C_TYPES = {
+    **dict.fromkeys("pqsbw", "uint64_t"),
+    **{"u": "uint32_t", "i": "int32_t", "z": "uint8_t", "c": "int8_t"},
+    **{"f": "float", "d": "double", "e": "int32_t *"},
+}
+_TO_WORD = {"f": "float_bits", "d": "double_bits"}
 _C_RESULTS = {"status": "int32_t", "pointer": "uint64_t", "void": "void"}
 _PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')
 
@@ -31,10 +36,7 @@ def source(library: Library, own_code: str = "", answered_in_c: Collection[str] 
         "STATUS_BROKEN": f"({library.broken})",
         "MAX_ARGUMENTS": max(len(entry.arguments) for entry in library.entries),
     }
-    slots = (
-        f"{'c' if entry.name in answered_in_c else 'python'}_{entry.name}"
-        for entry in library.entries
-    )
+    slots = _slots(library, answered_in_c)
     files = ("shim.h", "locate.c", "start.c", "threads.c", "call.c")
     return "\n".join(
         [
@@ -45,6 +47,14 @@ def source(library: Library, own_code: str = "", answered_in_c: Collection[str] 
             f"static void *const dispatch[] = {{{', '.join(slots)}}};",
             "static struct handle root = {dispatch};\n",
         ]
+    )
+
+
+def exports(library: Library, answered_in_c: Collection[str] = ()) -> str:
+    """For `own_code`, where hosts link to every entry by its name."""
+    return "\n".join(
+        f'EXPORT __typeof__({function}) {entry.name} __attribute__((alias("{function}")));'
+        for entry, function in zip(library.entries, _slots(library, answered_in_c), strict=True)
     )
 
 
@@ -67,8 +77,13 @@ def version_script(versions: Mapping[str, str]) -> str:
     )
 
 
+def _slots(library: Library, answered_in_c: Collection[str]) -> list[str]:
+    names = (entry.name for entry in library.entries)
+    return [f"{'c' if name in answered_in_c else 'python'}_{name}" for name in names]
+
+
 def _signature(entry: Entry, name: str) -> str:
-    parameters = (f"{_C_TYPES.get(k, 'uint64_t')} a{i}" for i, k in enumerate(entry.arguments))
+    parameters = (f"{_C_TYPES[k]} a{i}" for i, k in enumerate(entry.arguments))
     return f"{_C_RESULTS[entry.result]} {name}({', '.join(parameters) or 'void'})"
 
 
@@ -78,12 +93,13 @@ def _names(entry: Entry) -> str:
 
 def _function(entry: Entry) -> str:
     passed = entry._replace(arguments=entry.arguments.removesuffix("e"))
-    if not set(passed.arguments) <= set("pquisbw"):
+    if not set(passed.arguments) <= _C_TYPES.keys() - {"e"}:
         raise ValueError(f"{entry.name} has a misplaced or unknown argument kind")
+    words = ", ".join(f"{_TO_WORD.get(k, '')}(a{i})" for i, k in enumerate(passed.arguments))
     body = [
         f'static struct entry entry = {{"{entry.name}", "{passed.arguments}", '
         f"RESULT_{entry.result}, {int(entry.succeeds_after_exit)}}};",
-        f"struct outcome outcome = call_python(&entry, (uint64_t[]){{{_names(passed) or 0}}});",
+        f"struct outcome outcome = call_python(&entry, (uint64_t[]){{{words or 0}}});",
     ]
     if passed != entry:
         status = f"a{len(passed.arguments)}"

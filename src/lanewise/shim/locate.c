@@ -1,7 +1,9 @@
 /* Finds lanewise's own Python and its libpython, from where this library lies:
- * PREFIX/lib/pythonX.Y/site-packages/lanewise/_built, or the same `_built` in a checkout. */
+ * PREFIX/lib/pythonX.Y/site-packages/lanewise/_built, or the same `_built` in a checkout, or a
+ * folder within either. */
 
-static char package_folder[PATH_MAX], python_path[PATH_MAX];
+static char library_path[PATH_MAX], python_path[PATH_MAX];
+static char package_folder[PATH_MAX]; /* Empty if the library has been copied out of it. */
 
 __attribute__((format(printf, 2, 3))) static char *format_path(char *path, const char *format, ...) {
     va_list arguments;
@@ -50,8 +52,9 @@ static const char *script_interpreter(char *script) {
 /* At load time, because the loader may have been given a relative path. */
 __attribute__((constructor)) static void locate_package(void) {
     Dl_info self;
-    if (dladdr(package_folder, &self) && realpath(self.dli_fname, package_folder))
-        climb(package_folder, 2);
+    if (!dladdr(package_folder, &self) || !realpath(self.dli_fname, library_path)) return;
+    strcpy(package_folder, library_path);
+    while (package_folder[0] && strcmp(climb(package_folder, 1), "_built") != 0) continue;
 }
 
 /* Fills `python_path`, or leaves it empty. */
@@ -62,6 +65,7 @@ static void locate_python(void) {
         format_path(python_path, "%s", wanted);
         return;
     }
+    if (!package_folder[0]) return;
     if (choose_python(read_start(format_path(path, "%s/_built/python", package_folder), text)))
         return;
     const char *versioned_name = climb(strcpy(prefix, package_folder), 3);
@@ -74,18 +78,19 @@ static void locate_python(void) {
     choose_python(script_interpreter(read_start(format_path(path, "%s/bin/lanewise", prefix), text)));
 }
 
-/* Fills `path` with what to dlopen for `python_path`. */
-static bool locate_libpython(char *path) {
-    char base[PATH_MAX], text[PATH_MAX], name[PATH_MAX];
-    if (!realpath(python_path, base)) return false;
+/* Fills `path` with what to dlopen for `python_path`, and `base` with its installation's prefix.
+ * Returns its minor version, or 0. */
+static int locate_libpython(char *path, char *base) {
+    char text[PATH_MAX], name[PATH_MAX];
+    if (!realpath(python_path, base)) return 0;
     /* A virtual environment may hold a copy of the interpreter, rather than a link to it. */
     climb(strcpy(name, python_path), 2);
     read_start(format_path(path, "%s/pyvenv.cfg", name), text);
     const char *original = text_after(text, "executable = ", "\r\n");
-    if (original && !realpath(original, base)) return false;
+    if (original && !realpath(original, base)) return 0;
 
     int minor;
-    if (sscanf(climb(base, 1), "python3.%d", &minor) != 1) return false;
+    if (sscanf(climb(base, 1), "python3.%d", &minor) != 1) return 0;
     climb(base, 1);
     format_path(name, "libpython3.%d.so.1.0", minor);
     /* The system's Python has its library wherever the dynamic linker looks. Any other must not
@@ -93,5 +98,13 @@ static bool locate_libpython(char *path) {
     if (strcmp(base, "/usr") == 0) strcpy(path, name);
     else if (access(format_path(path, "%s/lib64/%s", base, name), R_OK) != 0)
         format_path(path, "%s/lib/%s", base, name);
-    return true;
+    return minor;
+}
+
+/* Without its encodings, Python would print a page about its paths before it fails. */
+static bool has_standard_library(const char *base, int minor) {
+    char path[PATH_MAX];
+    return access(format_path(path, "%s/lib/python3.%d/encodings", base, minor), X_OK) == 0 ||
+           access(format_path(path, "%s/lib64/python3.%d/encodings", base, minor), X_OK) == 0 ||
+           access(format_path(path, "%s/lib/python3%d.zip", base, minor), R_OK) == 0;
 }

@@ -37,6 +37,8 @@ typedef struct {
     X(PyObject *, PyObject_CallMethod, PyObject *, const char *, const char *, ...)      \
     X(PyObject *, PyObject_Vectorcall, PyObject *, PyObject *const *, size_t, PyObject *) \
     X(PyObject *, PyObject_Str, PyObject *)                                              \
+    X(PyObject *, PyObject_Repr, PyObject *)                                             \
+    X(int, PyObject_IsTrue, PyObject *)                                                  \
     X(const char *, PyUnicode_AsUTF8, PyObject *)                                        \
     X(int, PyArg_ParseTuple, PyObject *, const char *, ...)                              \
     X(PyObject *, PyLong_FromLong, long)                                                 \
@@ -62,43 +64,60 @@ static struct {
 } py;
 
 static _Atomic enum { NOT_STARTED, RUNNING, FAILED, EXITED } python_state;
-static bool embedded; /* Whether we started Python, rather than found it running. */
-static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static char failure[2 * PATH_MAX]; /* Why, once the state is FAILED. */
+
+/* What all of our libraries in a process share. The dynamic linker keeps one copy of a "unique"
+ * symbol, even among libraries that are opened with RTLD_LOCAL. A new layout needs a new name. */
+extern EXPORT struct {
+    pthread_mutex_t start_lock; /* Zeros are PTHREAD_MUTEX_INITIALIZER. */
+    bool embedded;              /* Whether we started Python, rather than found it running. */
+    const char *failure;        /* Of a start that cannot be tried again. */
+} process __asm__("lanewise_process_1");
+_Static_assert(sizeof process <= 64, "it must fit its definition");
+__asm__(".pushsection .bss; .globl lanewise_process_1; .type lanewise_process_1, %gnu_unique_object\n"
+        ".balign 16; lanewise_process_1: .zero 64; .size lanewise_process_1, 64; .popsection");
 
 /* Says, once and in one line, why every call will fail. */
 __attribute__((format(printf, 1, 2))) static bool give_up(const char *format, ...) {
-    char reason[2 * PATH_MAX];
+    if (python_state == FAILED) return false; /* Callers hold the start lock, or else the GIL. */
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
+    vsnprintf(failure, sizeof failure, format, arguments);
     va_end(arguments);
-    if (atomic_exchange(&python_state, FAILED) != FAILED)
-        dprintf(STDERR_FILENO, "lanewise: cannot start: %s\n", reason);
+    for (char *end = failure; (end = strpbrk(end, "\r\n"));) *end = ' ';
+    python_state = FAILED;
+    dprintf(STDERR_FILENO, "lanewise: cannot start: %s\n", failure);
     return false;
 }
 
-static bool bind_python(void *library) {
+static bool bind_python(void *library, const char *origin) {
     bool complete = dlsym(library, "Py_Version"); /* New in 3.11. */
 #define BIND(result, name, ...) complete &= (py.name = dlsym(library, #name)) != NULL;
     PYTHON_FUNCTIONS(BIND)
     py.None = dlsym(library, "_Py_NoneStruct");
     py.Exception = dlsym(library, "PyExc_Exception");
     py.AttributeError = dlsym(library, "PyExc_AttributeError");
-    return complete || give_up("this program has a Python older than 3.11");
+    return complete || give_up("%s is not Python 3.11 or newer", origin);
 }
 
 static bool load_libpython(void) {
-    char path[PATH_MAX];
+    char path[PATH_MAX], base[PATH_MAX];
+    if (!python_path[0] && !package_folder[0])
+        return give_up("%s is a copy that cannot find lanewise; use a symbolic link", library_path);
     if (!python_path[0])
         return give_up("found no Python for %s; name it in LANEWISE_PYTHON", package_folder);
-    if (!locate_libpython(path)) return give_up("%s is not a Python 3 interpreter", python_path);
+    int minor = locate_libpython(path, base);
+    if (!minor) return give_up("%s is not a Python 3 interpreter", python_path);
+    if (minor < 11) return give_up("%s is not Python 3.11 or newer", python_path);
     /* Global, or extension modules such as _ctypes cannot find Python's symbols. */
     void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     if (!library)
         return give_up("%s (programs not written in Python need the shared library of %s: on "
                        "Debian and Ubuntu, install the libpython3.X package)",
                        dlerror(), python_path);
-    return bind_python(library);
+    if (!has_standard_library(base, minor))
+        return give_up("the standard library of %s is missing from %s/lib", python_path, base);
+    return bind_python(library, path);
 }
 
 /* `Py_Initialize` would change the locale, and end the process on a bad PYTHONHOME. */
@@ -124,7 +143,7 @@ static bool initialise_python(void) {
     py.Py_DecRef(py.PyImport_ImportModule("_signal"));
     sigaction(SIGINT, &interrupt, NULL);
     py.PyEval_SaveThread();
-    return embedded = true;
+    return process.embedded = true;
 }
 
 static bool host_python_has_exited(void) {
@@ -135,18 +154,24 @@ static bool host_python_has_exited(void) {
 
 static void watch_threads(void);
 
-/* Never waits for the GIL, which a thread waiting for `start_lock` may hold. */
+/* Never waits for the GIL, which a thread waiting for the start lock may hold. */
 static void start_python(void) {
-    pthread_mutex_lock(&start_lock);
+    pthread_mutex_lock(&process.start_lock);
+    if (python_state == NOT_STARTED && process.failure) {
+        snprintf(failure, sizeof failure, "%s", process.failure); /* It has been said already. */
+        python_state = FAILED;
+    }
     if (python_state == NOT_STARTED) {
         locate_python();
-        if (dlsym(RTLD_DEFAULT, "Py_IsInitialized") ? bind_python(RTLD_DEFAULT) : load_libpython()) {
+        bool is_loaded = dlsym(RTLD_DEFAULT, "Py_IsInitialized");
+        if (is_loaded ? bind_python(RTLD_DEFAULT, "this program's Python") : load_libpython()) {
             if (host_python_has_exited()) python_state = EXITED;
             else if (py.Py_IsInitialized() || initialise_python()) {
                 watch_threads();
                 python_state = RUNNING;
             }
         }
+        if (python_state == FAILED) process.failure = failure;
     }
-    pthread_mutex_unlock(&start_lock);
+    pthread_mutex_unlock(&process.start_lock);
 }

@@ -48,7 +48,7 @@ static _Thread_local bool fork_holds_gil;
 static _Thread_local int fork_gil;
 
 static void before_fork(void) {
-    fork_holds_gil = embedded && !py.PyGILState_Check();
+    fork_holds_gil = process.embedded && !py.PyGILState_Check();
     if (!fork_holds_gil) return;
     fork_gil = take_gil();
     py.PyOS_BeforeFork();
