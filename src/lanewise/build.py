@@ -21,6 +21,8 @@ from lanewise import built
 PACKAGE = Path(__file__).parent
 GLIBC = "2.28"
 """The oldest C library that the artefacts run on."""
+_SHIM_OPTIONS = f"-I{PACKAGE}", "-fvisibility=hidden", "-Wno-unused-function"
+_SHIM_SOURCES = "__init__.py", "shim/*.[ch]", "shim/generate.py", "shim/boot.py"
 
 
 class Recipe(NamedTuple):
@@ -52,9 +54,7 @@ def _make_opencl(folder: Path) -> None:
         loader.write_text(libraries.loader_source())
         versions.write_text(libraries.loader_versions())
         library = folder / "liblanewise.so"
-        compile_library(
-            driver, library, f"-I{PACKAGE}", "-fvisibility=hidden", "-Wno-unused-function"
-        )
+        compile_library(driver, library, *_SHIM_OPTIONS)
         compile_library(
             loader,
             folder / "loader" / "libOpenCL.so.1",
@@ -63,6 +63,15 @@ def _make_opencl(folder: Path) -> None:
         )
     # Some programs open the unversioned name, and a wheel cannot hold a link.
     shutil.copy(folder / "loader" / "libOpenCL.so.1", folder / "loader" / "libOpenCL.so")
+
+
+def _make_okra(folder: Path) -> None:
+    from lanewise.api.okra import entry_points, sdk
+
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Path(scratch, "okra.c")
+        source.write_text(entry_points.source())
+        compile_library(source, folder / sdk.LIBRARY.relative_to(built.FOLDER), *_SHIM_OPTIONS)
 
 
 def _make_pool(folder: Path) -> None:
@@ -79,11 +88,9 @@ def _make_library(folder: Path) -> None:
 RECIPES = {
     "opencl": Recipe(
         _make_opencl,
-        (
-            *("__init__.py", "shim/*.[ch]", "shim/generate.py", "shim/boot.py", "api/opencl/*.c"),
-            *("api/opencl/entry_points.py", "api/opencl/libraries.py"),
-        ),
+        (*_SHIM_SOURCES, "api/opencl/*.c", "api/opencl/entry_points.py", "api/opencl/libraries.py"),
     ),
+    "okra": Recipe(_make_okra, (*_SHIM_SOURCES, "api/okra/entry_points.py")),
     "pool": Recipe(_make_pool, ("native/*.h", "devices/cpu/*.[ch]")),
     "library": Recipe(
         _make_library,

@@ -7,10 +7,15 @@ from lanewise import settings
 
 def debug(message: str) -> None:
     if settings.DEBUG.get():
-        try:
-            os.write(2, f"lanewise: {message}\n".encode(errors="replace"))
-        except OSError:  # The host may have closed its stderr.
-            return
+        say(message)
+
+
+def say(message: str) -> None:
+    """Write to stderr whatever the setting, for a host that has no other way to learn it."""
+    try:
+        os.write(2, f"lanewise: {message}\n".encode(errors="replace"))
+    except OSError:  # The host may have closed its stderr.
+        return
 
 
 def exception(message: str) -> None:

@@ -28,3 +28,5 @@ SPECIALISE = Setting(
 TILING = Setting("LANEWISE_TILING", "for tests: a number that picks each hot GPU kernel's tiling")
 NO_CACHE = Setting("LANEWISE_NO_CACHE", "if set, neither read nor write the disk cache")
 PYTHON = Setting("LANEWISE_PYTHON", "the interpreter to start in programs not written in Python")
+OKRA_VERBOSE = Setting("OKRA_VERBOSE", "if set, print why each OKRA call fails")
+OKRA_DISABLE_FIX_HSAIL = Setting("OKRA_DISABLE_FIX_HSAIL", "if 1, old HSAIL spellings are errors")

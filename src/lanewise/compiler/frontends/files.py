@@ -1,22 +1,27 @@
-"""Builds a file of either language, for the command line."""
+"""Builds a file of any language, for the command line."""
 
 from pathlib import Path
 
-from lanewise.compiler.frontends import opencl_c
-from lanewise.compiler.program import Program
+from lanewise.compiler.frontends import hsail, languages, opencl_c
+from lanewise.compiler.frontends.languages import Language
+from lanewise.compiler.program import CompileError, Program
+
+_SUFFIXES = {".spv": Language.SPIRV, ".hsail": Language.HSAIL, ".brig": Language.HSAIL}
 
 
 def build_file(file: Path, options: list[str]) -> tuple[Program, str, bytes]:
-    """The program, its log, and its source text, of which SPIR-V has none.
+    """The program, its log, and its source text, of which SPIR-V and BRIG have none.
 
     Raises OSError, OptionError or CompileError.
     """
-    # Imported late, or every `lanewise` command would pay for them.
-    from lanewise.compiler.frontends.spirv.core.module import is_module
-    from lanewise.compiler.frontends.spirv.source import Source
-
     content = file.read_bytes()
-    if file.suffix == ".spv" or is_module(content):
-        return Source(content).whole(opencl_c.options.join(options)), "", b""
-    text = opencl_c.options.join(["-I", str(file.parent), *options])
-    return *opencl_c.build(content, text), content
+    language = _SUFFIXES.get(file.suffix) or languages.identify(content)
+    if language is Language.BINARY:
+        raise CompileError("error: this is a program binary, not a source")
+    if language is Language.HSAIL and options:
+        raise opencl_c.OptionError(f"HSAIL takes no build options, such as {options[0]!r}")
+    if language is Language.OPENCL_C:
+        options = ["-I", str(file.parent), *options]
+    program, log = languages.build([content], opencl_c.options.join(options), language=language)
+    is_text = language is not Language.SPIRV and not hsail.is_binary(content)
+    return program, log, content if is_text else b""
