@@ -14,6 +14,19 @@ HEADER = Path(__file__).parent / "include" / "okra.h"
 _JAVA_SOURCES = Path(__file__).parent / "java"
 
 
+def make_found(environment: dict[str, str]) -> None:
+    """Put the library and the header where programs, JVMs and C compilers look first."""
+    folders = {
+        "LD_LIBRARY_PATH": LIBRARY.parent,
+        "LIBRARY_PATH": LIBRARY.parent,
+        "CPATH": HEADER.parent,
+    }
+    if environment.get("PATH"):  # OKRA's own jar searches it. Without one, a default applies.
+        folders["PATH"] = LIBRARY.parent
+    for name, folder in folders.items():
+        environment[name] = ":".join(filter(None, (str(folder), environment.get(name))))
+
+
 def write(folder: Path) -> list[str]:
     """Write `include/okra.h`, and the library and `okra.jar` in `lib`. Raises OSError.
 
