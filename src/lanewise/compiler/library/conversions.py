@@ -94,7 +94,7 @@ def _to_real(code: Writer, value: str, source: str, target: str, rounding: str) 
     back = code.cast(f"fpto{sign}i", nearest, IR_TYPES[source])
     above = code.select(overflows, "i1 true", code.compare(f"{sign}gt", back, value))
     below = code.select(overflows, "i1 false", code.compare(f"{sign}lt", back, value))
-    return _redirect(code, nearest, above, below, rounding)
+    return redirect(code, nearest, above, below, rounding)
 
 
 def _between_reals(code: Writer, value: str, target: str, rounding: str) -> str:
@@ -110,10 +110,10 @@ def _between_reals(code: Writer, value: str, target: str, rounding: str) -> str:
         return nearest
     back = code.cast("fpext", nearest, source)
     above, below = code.compare("ogt", back, value), code.compare("olt", back, value)
-    return _redirect(code, nearest, above, below, rounding)
+    return redirect(code, nearest, above, below, rounding)
 
 
-def _redirect(code: Writer, nearest: str, above: str, below: str, rounding: str) -> str:
+def redirect(code: Writer, nearest: str, above: str, below: str, rounding: str) -> str:
     """Step to the neighbour of `nearest` if it lies on the wrong side of the exact value.
 
     Rounding to "odd" marks inexact results, so that rounding them again gives the right answer.
