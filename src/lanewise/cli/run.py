@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from lanewise import built, cache, settings
+from lanewise.api.okra import sdk as okra
 from lanewise.cli import vendors
 from lanewise.cli.errors import fail
 
@@ -38,6 +39,7 @@ def run(
     if not _has_loader():
         folders = (built.path("loader"), environment.get("LD_LIBRARY_PATH"))
         environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
+    okra.make_found(environment)
     environment[settings.PYTHON.name] = sys.executable
     # DPC++ would otherwise list only the OpenCL devices that its own configuration file names.
     environment.setdefault("SYCL_DEVICE_ALLOWLIST", "")
