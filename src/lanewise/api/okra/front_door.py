@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from ctypes import create_string_buffer
+from typing import cast
 
 from lanewise import log, runtime
 from lanewise.api.okra import c_functions, errors, handles
@@ -26,16 +27,15 @@ _ALWAYS_PRINTED = ("create_kernel", "execute_kernel", "KernelJNI", "dispatchKern
 
 
 def __getattr__(name: str) -> Callable[..., int | None]:
-    function: Callable[..., int | None]
     if name.startswith(JNI_PREFIX):
         from lanewise.api.okra import java_functions
 
-        function = getattr(java_functions, name.removeprefix(JNI_PREFIX))
+        found = getattr(java_functions, name.removeprefix(JNI_PREFIX))
     elif name.startswith("okra_"):
-        function = getattr(c_functions, name)
+        found = getattr(c_functions, name)
     else:
         raise AttributeError(name)
-    return function
+    return cast("Callable[..., int | None]", found)
 
 
 def attach(dispatch: int, root: int) -> None:

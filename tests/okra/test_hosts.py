@@ -1,0 +1,83 @@
+"""Programs in C and Java, built against what `lanewise sdk` writes."""
+
+from pathlib import Path
+
+import pytest
+from hosts.support import LANEWISE, assert_done, output, run
+
+from lanewise.api.okra import sdk
+
+EXAMPLES = Path(__file__).parents[2] / "examples/okra"
+SQUARES = "".join(f"{n * n}.0\n" for n in range(10))
+LINK = "-l" + sdk.LIBRARY.stem.removeprefix("lib")
+FOUND = {"LD_LIBRARY_PATH": sdk.LIBRARY.parent}
+QUICK_JVM = "-XX:TieredStopAtLevel=1", "-Xmx64m"
+
+# They share what is compiled once.
+pytestmark = pytest.mark.xdist_group("okra hosts")
+
+
+@pytest.fixture(scope="module")
+def java(sdk_folder, tmp_path_factory):
+    classes, jar = tmp_path_factory.mktemp("classes"), sdk_folder / "lib/okra.jar"
+    sources = Path(__file__).parent / "programs/Host.java", EXAMPLES / "Squares.java"
+    output("javac", "-cp", jar, "-d", classes, *sources)
+    return "java", "-ea", *QUICK_JVM, "-cp", f"{jar}:{classes}"
+
+
+@pytest.mark.parametrize("kernel", ["squares.hsail", "squares.cl"])
+def test_c_example(sdk_folder, tmp_path, kernel):
+    program, lib = tmp_path / "squares", sdk_folder / "lib"
+    options = f"-I{sdk_folder}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", LINK
+    output("gcc", "-Wall", "-Werror", EXAMPLES / "squares.c", "-o", program, *options)
+    assert output(program, EXAMPLES / kernel) == SQUARES
+
+
+@pytest.mark.parametrize("kernel", ["squares.hsail", "squares.cl"])
+def test_java_example(java, kernel):
+    assert output(*java, "Squares", EXAMPLES / kernel) == SQUARES
+
+
+def test_lanewise_run_makes_header_and_library_found(artefacts, tmp_path):
+    script = f'gcc "$0" -o squares {LINK} && ./squares "$1" && command -v {sdk.LIBRARY.name}'
+    command = "sh", "-c", script, EXAMPLES / "squares.c", EXAMPLES / "squares.cl"
+    assert output(*LANEWISE, "run", "--", *command, cwd=tmp_path) == f"{SQUARES}{sdk.LIBRARY}\n"
+
+
+def test_the_sdk_without_a_jdk_and_written_twice(artefacts, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for _ in range(2):
+        assert sdk.write(tmp_path) == ["okra.jar is left out: there is no javac on the PATH"]
+    assert (tmp_path / "lib" / sdk.LIBRARY.name).samefile(sdk.LIBRARY)
+
+
+def test_registered_memory_on_the_simulator(okra_host):
+    result = run(okra_host, "registered_memory", LANEWISE_DEVICES="riscv,cpu", **FOUND)
+    assert result.stdout == "done\n", result.stderr
+
+
+def test_the_default_device_must_share_memory(okra_host):
+    options = {"LANEWISE_DEVICES": "riscv", **FOUND}
+    assert_done(okra_host, "no_device_shares_memory", **options)
+    result = run(okra_host, "no_device_shares_memory", OKRA_VERBOSE=1, **options)
+    assert result.stderr.startswith("lanewise: okra_get_context: no device shares")
+
+
+def test_two_libraries_share_one_interpreter(okra_host):
+    for _ in range(3):
+        assert_done(okra_host, "two_libraries_race_to_start_python", **FOUND)
+
+
+@pytest.mark.parametrize(
+    "options_and_scenarios",
+    [
+        # The JVM checks our use of JNI, and prints what it finds.
+        "-Xcheck:jni -XX:-UseCompressedOops -XX:+UseG1GC Host everyType objects badInput linking",
+        "-XX:+UseSerialGC -XX:-UseCompressedOops Host objects simulator abandonedKernelsLetGo",
+        "-XX:+UseParallelGC -XX:-UseCompressedOops Host objects threadsAndCollections",
+        "-XX:+UseZGC Host objectsAreRefused",
+    ],
+)
+def test_java_host(java, options_and_scenarios):
+    result = run(*java, *options_and_scenarios.split(), LANEWISE_DEVICES="cpu,riscv")
+    assert result.stdout == "done\n", result.stdout + result.stderr
