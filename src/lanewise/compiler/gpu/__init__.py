@@ -1,1 +1,1 @@
-"""Code generation for GPUs. Only `nvptx` knows a vendor."""
+"""Code generation for GPUs. Only `nvptx` and `amdgpu` know a vendor."""

@@ -15,6 +15,7 @@ VARIABLES = "lanewise_variables"  # A table of the addresses of a program's vari
 MAX_GROUP_ITEMS = 1024
 MAX_BLOCKS = (2**31 - 1, 65535, 65535)  # In one launch. A larger grid takes several.
 SCRATCH_SLACK = 256
+AMD_WAVES = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32, "gfx1201": 32}  # Threads, by chip.
 
 VECTORS = ("global_size", "global_offset", "enqueued_local_size", "num_groups", "local_size")
 _BLOCKS = ("first_block", "last_block")  # Of the grid, and within this launch.
@@ -60,10 +61,12 @@ class Tiling(NamedTuple):
 class GpuCode(NamedTuple):
     """Shared memory holds declared local variables, dynamic local memory, then any scratch."""
 
-    assembly: str
+    assembly: str  # If the driver assembles it.
     tiling: tuple[
         int, int, bool, Size | None, bool, bool, bool
     ]  # A Tiling, in a form that marshal takes.
     local_bytes: int
     has_scratch: bool
     block_size: int
+    most_blocks: Size = MAX_BLOCKS
+    machine_code: bytes = b""  # If we do.

@@ -3,7 +3,7 @@
 from math import prod
 
 from lanewise.compiler.gpu.alignment import AlignedTests
-from lanewise.compiler.gpu.code import ENTRY, FIELDS, HEADER, MAX_BLOCKS, MAX_GROUP_ITEMS, Tiling
+from lanewise.compiler.gpu.code import ENTRY, FIELDS, HEADER, MAX_GROUP_ITEMS, Tiling
 from lanewise.compiler.gpu.kernel import Kernel
 from lanewise.compiler.gpu.target import ALL_AGREE, GLOBAL, SHARED, GpuTarget
 from lanewise.compiler.gpu.thread import Thread, aligned
@@ -51,6 +51,7 @@ class Driver:
     def _entry(self, attributes: str) -> tuple[str, str]:
         """The kernel, and the parameters of the body, which are there to be marked `noalias`."""
         out, kernel = Writer(), self.kernel
+        out.do(self.target.prologue)
         passed = {"ptr %launch": "%launch"}
         shared = f"addrspacecast ({SHARED} {_SHARED_MEMORY} to ptr)"
 
@@ -85,7 +86,7 @@ class Driver:
         passed["ptr %print_buffer"] = to_generic(_field(out, "print_buffer", GLOBAL))
         out.do(f"call void {_BODY}({', '.join(f'ptr {value}' for value in passed.values())})")
         out.do("ret void")
-        block = f"ptr byval([{HEADER.size + kernel.signature.block_size} x i8]) align 16 %launch"
+        block = self.target.parameter.format(HEADER.size + kernel.signature.block_size)
         limit = self.target.most_threads.format(prod(self.threads or (MAX_GROUP_ITEMS,)))
         header = f"{self.target.convention} void @{ENTRY}({block}) convergent {attributes} {limit}"
         return f"define {header} {{\n{out.text()}\n}}\n", ", ".join(passed)
@@ -97,7 +98,7 @@ class Driver:
             if name.startswith("first_block") and reach:
                 d = int(name[-1])
                 _, last = primitive_range(f"global_id_{d}", self.facts, 1) or (0, 0)
-                span = (0, 0) if last // reach[d] < MAX_BLOCKS[d] else None
+                span = (0, 0) if last // reach[d] < self.target.most_blocks[d] else None
             word = span[0] if span and span[0] == span[1] else _field(out, name)
             out.do(f"%{name} = add i64 0, {word}")
         out.do(f"%work_dim = trunc i64 {_field(out, 'work_dim')} to i32")
@@ -141,7 +142,8 @@ class Driver:
         for d, place in enumerate((column, row, layer)):
             inside = out.value(f"mul nuw nsw i32 {place}, {spacing[d]}")
             out.do(f"%local_id_{d} = zext i32 {inside} to i64")
-            count = min(-(-total[d] // reach[d]) if total and reach else 2**31, MAX_BLOCKS[d])
+            count = -(-total[d] // reach[d]) if total and reach else 2**31
+            count = min(count, target.most_blocks[d])
             block = self._register(target.block_id, d, count)
             if tiling.may_reverse and count > 1:
                 last = out.value(f"trunc i64 %last_block_{d} to i32")

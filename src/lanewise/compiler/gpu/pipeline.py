@@ -1,4 +1,4 @@
-"""From a program to a GPU's assembly for one of its kernels."""
+"""From a program to a GPU's code for one of its kernels."""
 
 import marshal
 import os
@@ -64,7 +64,7 @@ def read_kernel(
             ir = ir.replace(header + body, header + body.replace(" seq_cst", " monotonic"))
     ir = target.adapt(ir, program)
     dump.after("prepare", lambda: ir)
-    with closing(_module(ir, target)) as module:
+    with closing(_module(ir, target.stand_in or target)) as module:
         module.run("always_inliner", "global_dead_code_eliminate", "sroa")
         limit = _UNROLL_COLD
         if facts.hot:
@@ -84,13 +84,16 @@ def generate(
     kernel: Kernel, rest: str, tiling: Tiling, program: Program, target: GpuTarget, dump: Dump
 ) -> GpuCode:
     with closing(_optimised(kernel, rest, tiling, program, target, dump)) as module:
-        assembly = target.polish(module.assembly(), tiling.prefetches)
-    dump.after("generate", lambda: assembly, "s")
-    block_size = kernel.signature.block_size
-    return GpuCode(assembly, (*tiling,), kernel.local_bytes, kernel.has_scratch, block_size)
+        if target.link:
+            assembly, machine_code = "", target.link(module.object_file())
+        else:
+            assembly, machine_code = target.polish(module.assembly(), tiling.prefetches), b""
+            dump.after("generate", lambda: assembly, "s")
+    needs = kernel.local_bytes, kernel.has_scratch, kernel.signature.block_size
+    return GpuCode(assembly, (*tiling,), *needs, target.most_blocks, machine_code)
 
 
-def export(program: Program, facts: dict[str, Facts], target: GpuTarget, as_ir: bool) -> str:
+def export(program: Program, facts: dict[str, Facts], target: GpuTarget, form: str) -> bytes:
     """One module in which each kernel has its own name, and a thread for each work-item."""
     with closing(
         _module(_variables_ir(program) if program.variable_bytes else "", target)
@@ -100,7 +103,17 @@ def export(program: Program, facts: dict[str, Facts], target: GpuTarget, as_ir: 
             with closing(_optimised(kernel, rest, Tiling(), program, target, dump)) as module:
                 symbol = re.sub(r"\W", lambda found: f"${ord(found[0]):x}", name, flags=re.ASCII)
                 whole.link(module.text().replace(f"@{ENTRY}(", f"@{symbol}("))
-        return whole.text() if as_ir else target.polish(whole.assembly(), False)
+        if form == "ir":
+            return whole.text().encode()
+        return _loadable(whole, target) if form == "object" else _assembly(whole, target)
+
+
+def _assembly(module: backend.Module, target: GpuTarget) -> bytes:
+    return target.polish(module.assembly(), False).encode()
+
+
+def _loadable(module: backend.Module, target: GpuTarget) -> bytes:
+    return target.link(module.object_file()) if target.link else _assembly(module, target)
 
 
 def _optimised(
@@ -122,10 +135,10 @@ def _optimised(
     return module
 
 
-def compile_variables(program: Program, target: GpuTarget) -> str:
-    """Assembly that defines the program's variables, and the table that kernels find them by."""
+def compile_variables(program: Program, target: GpuTarget) -> bytes:
+    """Code that defines the program's variables, and the table that kernels find them by."""
     with closing(_module(_variables_ir(program), target)) as module:
-        return module.assembly()
+        return _loadable(module, target)
 
 
 def _variables_ir(program: Program) -> str:
@@ -154,7 +167,7 @@ def _variables(program: Program) -> list[str]:
 def _module(ir: str, target: GpuTarget) -> backend.Module:
     machine = backend.target_machine(target.triple, target.features, 2, target.processor)
     header = f'target datalayout = "{machine.target_data}"\ntarget triple = "{target.triple}"\n'
-    return backend.Module(header + ir, machine)
+    return backend.Module(header + target.legalise(ir), machine)
 
 
 def _in_child(make: Callable[[Tiling], GpuCode], tiling: Tiling) -> Callable[[], GpuCode | None]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from lanewise.compiler.facts import Size
+from lanewise.compiler.gpu.code import MAX_BLOCKS
 from lanewise.compiler.program import Program
 
 GLOBAL, SHARED = "ptr addrspace(1)", "ptr addrspace(3)"
@@ -21,5 +23,14 @@ class GpuTarget(NamedTuple):
     group_scope: str  # The names of LLVM's synchronisation scopes.
     device_scope: str
     support: str  # IR that defines ALL_AGREE, the barriers and the cross-lane primitives.
-    polish: Callable[[str, bool], str]  # Edits assembly; given whether loads should prefetch.
     adapt: Callable[[str, Program], str]  # Puts the target's own instructions in a linked module.
+    parameter: str  # A kernel's only one, with {} for its size.
+    prologue: str = ""  # Makes of it the generic pointer %launch, unless it is that.
+    most_blocks: Size = MAX_BLOCKS
+    # The passes read IR with one address space. If a target forbids that, a kernel is simplified
+    # as for `stand_in`, and `legalise` puts the spaces into what the passes have written.
+    stand_in: "GpuTarget | None" = None
+    legalise: Callable[[str], str] = lambda ir: ir
+    # Either assembly is edited, given whether loads should prefetch, or an object is linked.
+    polish: Callable[[str, bool], str] = lambda assembly, prefetches: assembly
+    link: Callable[[bytes], bytes] | None = None

@@ -16,10 +16,10 @@ def compile_kernel(program: Program, name: str, facts: Facts, target: tuple[int,
 
 
 def compile_variables(program: Program, target: tuple[int, ...]) -> bytes:
-    return pipeline.compile_variables(program, nvptx.target(target[0])).encode()
+    return pipeline.compile_variables(program, nvptx.target(target[0]))
 
 
 def emit(program: Program, facts: dict[str, Facts], target: tuple[int, ...], form: str) -> bytes:
     if form == "object":
         raise CompileError("error: NVIDIA's driver makes the machine code; use --emit asm\n")
-    return pipeline.export(program, facts, nvptx.target(target[0]), as_ir=form == "ir").encode()
+    return pipeline.export(program, facts, nvptx.target(target[0]), form)

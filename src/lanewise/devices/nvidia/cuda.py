@@ -1,11 +1,11 @@
 """The functions of libcuda that we use, and a GPU's primary context."""
 
 import ctypes
-import os
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_int, c_uint, c_void_p
 from typing import Any
 
+from lanewise.devices.gpu.context import FORKED, GpuContext
 from lanewise.devices.interface import DeviceError, OutOfMemoryError, OutOfResourcesError
 from lanewise.devices.nvidia import LIBRARY
 
@@ -97,13 +97,11 @@ def output(function: Callable[..., int], *arguments: object, type_: Any = c_void
     return int(result.value or 0)
 
 
-class Context:
+class Context(GpuContext):
     """Within `with`, it is the thread's current context. The host's own is then put back.
 
     Other libraries share the primary context, so it is retained at first use and never reset.
     """
-
-    forked = False
 
     def __init__(self, device: int) -> None:
         self._device = device
@@ -111,7 +109,7 @@ class Context:
 
     def __enter__(self) -> None:
         if Context.forked:
-            raise DeviceError("a GPU cannot be used after fork: start the process with spawn")
+            raise DeviceError(FORKED)
         if not self._handle:
             self._handle = output(cu.cuDevicePrimaryCtxRetain, self._device)
         if status := cu.cuCtxPushCurrent_v2(self._handle):
@@ -119,6 +117,3 @@ class Context:
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         cu.cuCtxPopCurrent_v2(None)
-
-
-os.register_at_fork(after_in_child=lambda: setattr(Context, "forked", True))

@@ -3,12 +3,10 @@
 import ctypes
 from contextlib import suppress
 from ctypes import byref, c_int, c_size_t
-from math import prod
 
-from lanewise import log, settings
-from lanewise.compiler.facts import Size
-from lanewise.compiler.gpu.code import MAX_GROUP_ITEMS, SCRATCH_SLACK
-from lanewise.devices.host_memory import round_up
+from lanewise import log
+from lanewise.compiler.gpu.code import MAX_GROUP_ITEMS
+from lanewise.devices.gpu.device import GpuDevice, local_memory_bytes
 from lanewise.devices.interface import (
     Backend,
     Device,
@@ -30,11 +28,11 @@ _ARCHITECTURES = (75, 80, 86, 89, 90)  # The driver translates PTX for any later
 _CLOCK_KHZ, _MULTIPROCESSORS, _L2_BYTES, _MAJOR, _MINOR = 13, 16, 38, 75, 76
 _CONCURRENT_MANAGED_ACCESS, _MOST_SHARED_BYTES = 89, 97
 _ATTACH_GLOBAL = 1
-_SPARE_BYTES, _SPARE_COUNT = 256 << 20, 32
-_GRAIN = 512
 
 
-class NvidiaDevice(Device):
+class NvidiaDevice(GpuDevice):
+    context: Context
+
     def __init__(self, handle: int, driver: int) -> None:
         def attribute(number: int) -> int:
             return output(cu.cuDeviceGetAttribute, number, handle, type_=c_int)
@@ -45,7 +43,8 @@ class NvidiaDevice(Device):
         if capability < _ARCHITECTURES[0]:
             raise UnavailableError(f"{name.value.decode()} is sm_{capability}, older than sm_75")
         memory = output(cu.cuDeviceTotalMem_v2, handle)
-        self.context = Context(handle)
+        architecture = max(each for each in _ARCHITECTURES if each <= capability)
+        super().__init__(Context(handle), backend_for(f"sm_{architecture}"))
         self.shared_bytes = attribute(_MOST_SHARED_BYTES)
         self.info = DeviceInfo(
             name=name.value.decode(),
@@ -54,7 +53,7 @@ class NvidiaDevice(Device):
             compute_units=attribute(_MULTIPROCESSORS),
             memory_bytes=memory,
             max_allocation_bytes=memory // 2 & -4096,
-            local_memory_bytes=(self.shared_bytes - 8 * MAX_GROUP_ITEMS - SCRATCH_SLACK) & -1024,
+            local_memory_bytes=local_memory_bytes(self.shared_bytes),
             max_group_items=MAX_GROUP_ITEMS,
             sub_group_size=32,
             shares_addresses=bool(attribute(_CONCURRENT_MANAGED_ACCESS)),
@@ -63,42 +62,16 @@ class NvidiaDevice(Device):
             cache_bytes=attribute(_L2_BYTES),
             cache_line_bytes=128,
         )
-        architecture = max(each for each in _ARCHITECTURES if each <= capability)
-        self.backend = backend_for(f"sm_{architecture}")
-        if (forced := settings.TILING.get()).isdecimal():
-            self.backend = self.backend._replace(target=(architecture, int(forced)))
         self._assembler = capability, driver
         self._supplies = Supplies(self.context)
-        self._spares: list[tuple[int, int]] = []  # To free memory makes the host wait for the GPU.
         self._managed_bytes = 0
 
-    def allocate(self, size: int) -> int:
-        size, address = round_up(size, _GRAIN), c_size_t()
-        with self.context:
-            for spare in self._spares[::-1]:
-                with suppress(ValueError):  # Another thread took it.
-                    if spare[1] == size:
-                        self._spares.remove(spare)
-                        return spare[0]
-            if (status := cu.cuMemAlloc_v2(byref(address), size)) == OUT_OF_MEMORY:
-                self._trim(0)
-                status = cu.cuMemAlloc_v2(byref(address), size)
-        if status == OUT_OF_MEMORY:
-            raise OutOfMemoryError(f"{self.info.name} cannot spare {size} bytes")
+    def _acquire(self, size: int) -> int:
+        address = c_size_t()
+        if (status := cu.cuMemAlloc_v2(byref(address), size)) == OUT_OF_MEMORY:
+            return 0
         check(status)
         return address.value
-
-    def free(self, address: int, size: int) -> None:
-        self._spares.insert(
-            len(self._spares) * (size <= _SPARE_BYTES), (address, round_up(size, _GRAIN))
-        )
-        self._trim(_SPARE_BYTES)
-
-    def _trim(self, room: int) -> None:
-        spares = self._spares
-        with suppress(IndexError):
-            while len(spares) > _SPARE_COUNT or sum(size for _, size in spares) > room:
-                self._release(spares.pop(0)[0])
 
     def _release(self, address: int) -> None:
         with suppress(DeviceError), self.context:  # After a fault or a fork, nothing is ours.
@@ -128,13 +101,6 @@ class NvidiaDevice(Device):
 
     def open_stream(self, timed: bool) -> Stream:
         return NvidiaStream(self._supplies, timed)
-
-    def local_size(self, global_size: Size) -> Size:
-        """Small ranges get small groups, to spread over more multiprocessors."""
-        group = super().local_size(global_size)
-        while group[0] % 64 == 0 and prod(global_size) < prod(group) * self.info.compute_units:
-            group = group[0] // 2, group[1], group[2]
-        return group
 
 
 def open_all() -> list[Device]:

@@ -1,19 +1,18 @@
 """Turns PTX into machine code with the driver's assembler, and loads it."""
 
 import ctypes
-import marshal
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import addressof, byref, c_int, c_size_t, c_void_p
-from functools import partial
 from sys import is_finalizing
 
-from lanewise import cache, log, threads
+from lanewise import cache, threads
 from lanewise.compiler.gpu.code import ENTRY, VARIABLES, GpuCode
 from lanewise.compiler.program import CompileError
-from lanewise.devices.interface import Code, Device, DeviceError, Dispatch, Grid, Module
+from lanewise.devices.gpu.kernels import Function, GpuModule
+from lanewise.devices.interface import Grid
 from lanewise.devices.nvidia.cuda import Context, check, cu, output
-from lanewise.devices.nvidia.dispatch import Function, NvidiaDispatch
+from lanewise.devices.nvidia.dispatch import Launcher
 
 _ERROR_LOG, _ERROR_LOG_BYTES, _INPUT_PTX, _INVALID_PTX = 5, 6, 1, 218
 _MOST_DYNAMIC_SHARED = 8
@@ -41,7 +40,7 @@ class _Image:
             _unused.append((self._context, self.handle))
 
 
-class NvidiaModule(Module):
+class NvidiaModule(GpuModule):
     def __init__(
         self,
         context: Context,
@@ -50,28 +49,14 @@ class NvidiaModule(Module):
         variables: bytes | None,
     ) -> None:
         self.context, self._assembler, self.shared_bytes = context, assembler, shared_bytes
-        self.variables = 0
         if variables:
             with context:
                 self._image = _Image(context, self._assemble(variables.decode()))
                 name = VARIABLES.encode()
                 self.variables = output(cu.cuModuleGetGlobal_v2, None, self._image.handle, name)
 
-    def load_kernel(self, compiled: bytes) -> Code:
-        """The first alternative is ready on return. The others join it as they are assembled."""
-        first, *others = (GpuCode(*fields) for fields in marshal.loads(compiled))
-        kernel = NvidiaKernel(self, [*others])
-        for code in others:
-            threads.start(partial(self._add, kernel, code))
-        kernel.functions.insert(0, self._load(first))
-        return kernel
-
-    def _add(self, kernel: "NvidiaKernel", code: GpuCode) -> None:
-        try:
-            kernel.functions.append(self._load(code))
-        except (CompileError, DeviceError) as error:
-            log.debug(f"the tiling {code.tiling} is left out: {error}")
-        kernel.pending.remove(code)
+    def launcher(self, function: Function, grid: Grid, stream: int) -> Launcher:
+        return Launcher(function, grid, self.variables, stream)
 
     def _load(self, code: GpuCode) -> Function:
         with threads.ExitDelay(), self.context:
@@ -101,13 +86,3 @@ class NvidiaModule(Module):
             cu.cuLinkDestroy(linker)
         cache.put(key, machine_code)
         return machine_code
-
-
-class NvidiaKernel(Code):
-    def __init__(self, module: NvidiaModule, pending: list[GpuCode]) -> None:
-        self.module = module
-        self.functions: list[Function] = []
-        self.pending = pending
-
-    def prepare(self, device: Device, grid: Grid) -> Dispatch:
-        return NvidiaDispatch(self, grid)

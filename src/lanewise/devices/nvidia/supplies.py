@@ -1,14 +1,9 @@
 """A GPU's streams, events and pinned memory, which are slow to make and so are used again."""
 
-import os
-from collections.abc import Iterator
 from ctypes import byref, c_float
 from time import monotonic_ns
-from typing import NamedTuple
 
-from lanewise import threads
-from lanewise.devices import host_memory
-from lanewise.devices.interface import DeviceError
+from lanewise.devices.gpu.staging import CHUNK_BYTES, Lane, Staging
 from lanewise.devices.nvidia.cuda import (
     NON_BLOCKING_STREAM,
     UNTIMED_EVENT,
@@ -18,16 +13,21 @@ from lanewise.devices.nvidia.cuda import (
     output,
 )
 
-CHUNK_BYTES = 2 << 20
-_MOST_LANES = 8  # Of one transfer: that many cores copy as fast as the bus.
 _CLOCK_LIFE_NS = 500_000_000  # The driver gives intervals as floats, so they must stay short.
 
 
-class _Lane(NamedTuple):
-    """The host fills or empties one chunk while the other crosses the bus."""
+class _Lane(Lane):
+    def __init__(self, buses: list[int], events: tuple[int, int]) -> None:
+        super().__init__(output(cu.cuMemHostAlloc, 2 * CHUNK_BYTES, 0))
+        self._buses, self._events = buses, events
 
-    chunks: tuple[int, int]
-    events: tuple[int, int]
+    def start(self, side: int, target: int, source: int, length: int, to_host: bool) -> None:
+        check(cu.cuMemcpyAsync(target, source, length, self._buses[to_host]))
+        check(cu.cuEventRecord(self._events[side], self._buses[to_host]))
+
+    def finish(self, side: int) -> None:
+        if cu.cuEventQuery(self._events[side]):
+            check(cu.cuEventSynchronize(self._events[side]))
 
 
 class Supplies:
@@ -39,7 +39,7 @@ class Supplies:
         self.events: list[int] = []
         self.timers: list[int] = []  # Events that record the time.
         self._buses = [0, 0]  # A stream for each direction. More would share queues with kernels.
-        self._lanes: list[_Lane] = []
+        self._staging = Staging(context, lambda: _Lane(self._buses, (self.event(), self.event())))
         self._clock = 0, -_CLOCK_LIFE_NS  # A timer, and the host's time when it was reached.
 
     def stream(self) -> int:
@@ -66,34 +66,9 @@ class Supplies:
         return self._clock[1] + nanoseconds(self._clock[0], timer)
 
     def stage(self, target: int, source: int, size: int, to_host: bool) -> None:
-        """Copy to or from ordinary host memory, through pinned chunks on several threads."""
-        starts = iter(range(0, size, CHUNK_BYTES))  # Each goes to whichever thread is free.
-        count = min(size // (2 * CHUNK_BYTES), _MOST_LANES, len(os.sched_getaffinity(0)))
-        errors: list[DeviceError] = []
-        stream = self._buses[to_host] = self._buses[to_host] or self.stream()
-
-        def work() -> None:
-            try:
-                with self.context:
-                    lane = self._lane()
-                    (_download if to_host else _upload)(lane, stream, target, source, size, starts)
-                    self._lanes.append(lane)
-            except DeviceError as error:
-                errors.append(error)
-
-        helpers = [threads.spawn(work) for _ in range(count - 1)]
-        work()
-        for finished in helpers:
-            finished.acquire()
-        if errors:
-            raise errors[0]
-
-    def _lane(self) -> _Lane:
-        try:
-            return self._lanes.pop()
-        except IndexError:
-            pinned = output(cu.cuMemHostAlloc, 2 * CHUNK_BYTES, 0)
-            return _Lane((pinned, pinned + CHUNK_BYTES), (self.event(), self.event()))
+        """Copy to or from ordinary host memory."""
+        self._buses[to_host] = self._buses[to_host] or self.stream()
+        self._staging.move([(target, source, size)], to_host)
 
 
 def nanoseconds(first: int, second: int) -> int:
@@ -108,41 +83,3 @@ def _take(handles: list[int]) -> int:
         return handles.pop()
     except IndexError:
         return 0
-
-
-def _upload(
-    lane: _Lane, stream: int, target: int, source: int, size: int, starts: Iterator[int]
-) -> None:
-    for turn, start in enumerate(starts):
-        chunk, event = lane.chunks[turn % 2], lane.events[turn % 2]
-        length = min(CHUNK_BYTES, size - start)
-        if cu.cuEventQuery(event):
-            check(cu.cuEventSynchronize(event))
-        host_memory.copy(chunk, source + start, length)
-        check(cu.cuMemcpyAsync(target + start, chunk, length, stream))
-        check(cu.cuEventRecord(event, stream))
-    for event in lane.events:
-        check(cu.cuEventSynchronize(event))
-
-
-def _download(
-    lane: _Lane, stream: int, target: int, source: int, size: int, starts: Iterator[int]
-) -> None:
-    arriving: list[tuple[int, int, int, int]] = []
-
-    def unload() -> None:
-        event, to, chunk, length = arriving.pop(0)
-        if cu.cuEventQuery(event):
-            check(cu.cuEventSynchronize(event))
-        host_memory.copy(to, chunk, length)
-
-    for turn, start in enumerate(starts):
-        chunk, event = lane.chunks[turn % 2], lane.events[turn % 2]
-        length = min(CHUNK_BYTES, size - start)
-        check(cu.cuMemcpyAsync(chunk, source + start, length, stream))
-        check(cu.cuEventRecord(event, stream))
-        arriving.append((event, target + start, chunk, length))
-        if turn:
-            unload()
-    if arriving:
-        unload()

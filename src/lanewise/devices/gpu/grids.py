@@ -6,7 +6,7 @@ from math import prod
 from typing import NamedTuple
 
 from lanewise.compiler.facts import Size
-from lanewise.compiler.gpu.code import HEADER, MAX_BLOCKS, SCRATCH_SLACK, GpuCode, Tiling
+from lanewise.compiler.gpu.code import HEADER, SCRATCH_SLACK, GpuCode, Tiling
 from lanewise.devices.interface import Grid, OutOfResourcesError
 
 _MOST_PIECES = 1 << 16
@@ -24,20 +24,17 @@ def shared_bytes(code: GpuCode, grid: Grid) -> int:
 
 
 def pieces(code: GpuCode, grid: Grid, variables: int) -> list[Piece]:
-    tiling, total = Tiling(*code.tiling), grid.global_size
+    tiling, total, limits = Tiling(*code.tiling), grid.global_size, code.most_blocks
     full = tiling.reach() or grid.local_size
     counts = [-(-items // size) for items, size in zip(total, full, strict=True)]
-    if (
-        prod(-(-count // most) for count, most in zip(counts, MAX_BLOCKS, strict=True))
-        > _MOST_PIECES
-    ):
+    if prod(-(-count // most) for count, most in zip(counts, limits, strict=True)) > _MOST_PIECES:
         raise OutOfResourcesError(f"the global size {total} has too many groups for a GPU")
 
     def runs(d: int) -> Iterator[tuple[int, int, int]]:
         """The first block, their number, and their size. Tiles look after their own edges."""
         whole = counts[d] if tiling.threads else total[d] // full[d]
-        for first in range(0, whole, MAX_BLOCKS[d]):
-            yield first, min(whole - first, MAX_BLOCKS[d]), full[d]
+        for first in range(0, whole, limits[d]):
+            yield first, min(whole - first, limits[d]), full[d]
         if whole < counts[d]:
             yield whole, 1, total[d] % full[d]
 
