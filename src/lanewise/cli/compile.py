@@ -14,6 +14,7 @@ from lanewise.cli.errors import fail
 from lanewise.compiler.facts import SMALL_SPAN_BITS, Facts
 from lanewise.compiler.frontends import binary
 from lanewise.compiler.frontends.files import build_file
+from lanewise.compiler.gpu.code import AMD_WAVES
 from lanewise.compiler.gpu.nvptx import ARCHITECTURES
 from lanewise.compiler.program import CompileError, Program
 from lanewise.devices.interface import Backend, DeviceError
@@ -36,6 +37,10 @@ TARGETS = {
             f"NVIDIA, compute capability {number / 10}", "lanewise.devices.nvidia"
         )
         for number in ARCHITECTURES
+    },
+    **{
+        chip: Target(f"AMD, with waves of {wave}", "lanewise.devices.amd")
+        for chip, wave in AMD_WAVES.items()
     },
 }
 
