@@ -15,9 +15,9 @@ from lanewise.compiler.facts import Facts
 from lanewise.compiler.frontends import opencl_c
 from lanewise.compiler.gpu import nvptx, pipeline
 from lanewise.compiler.gpu.code import FIELDS, HEADER, GpuCode, Tiling
-from lanewise.devices import gpu_grids
+from lanewise.devices.gpu import grids
+from lanewise.devices.gpu.race import Race
 from lanewise.devices.interface import Grid
-from lanewise.devices.race import Race
 
 pytestmark = pytest.mark.usefixtures("artefacts")
 
@@ -114,7 +114,7 @@ def test_low_byte_of_a_float_is_stored_from_a_narrow_register():
 
 def test_pieces_cover_a_grid_once():
     grid = Grid(3, (5, 140_001, 3), (0, 0, 0), (2, 2, 3), 0)
-    pieces = gpu_grids.pieces(GpuCode("", tuple(Tiling()), 0, False, 0), grid, 0)
+    pieces = grids.pieces(GpuCode("", tuple(Tiling()), 0, False, 0), grid, 0)
     assert sum(prod(piece.blocks) * prod(piece.threads) for piece in pieces) == 5 * 140_001 * 3
     headers = [dict(zip(FIELDS, HEADER.unpack(piece.header), strict=True)) for piece in pieces]
     assert [(header["first_block_1"], header["local_size_1"]) for header in headers[::2]] == [

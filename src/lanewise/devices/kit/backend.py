@@ -2,26 +2,20 @@
 
 import marshal
 import re
-import subprocess
-import tempfile
 from functools import cache
-from pathlib import Path
 
-from lanewise.compiler import library
+from lanewise.compiler import library, lld
 from lanewise.compiler.cpu import export, pipeline
 from lanewise.compiler.cpu.code import CpuTarget
 from lanewise.compiler.cpu.dma import DMA, use_dma
 from lanewise.compiler.facts import Facts
-from lanewise.compiler.frontends import clang, text
+from lanewise.compiler.frontends import text
 from lanewise.compiler.program import CompileError, Program
 from lanewise.devices.kit.image import PAGE, Image, flatten
 
 Target = tuple[str, str, str]  # The fields of `kit.Target`.
 
-_LINK = (
-    *(clang.ZIG, "ld.lld", "--threads=1", "-shared", "-Bsymbolic", "--no-rosegment"),
-    *("-z", "norelro", "-z", f"max-page-size={PAGE}"),
-)
+_LINK = ("--no-rosegment", "-z", "norelro", "-z", f"max-page-size={PAGE}")
 _C_SYMBOL = re.compile(f"({'|'.join(library.C_FUNCTIONS)})\0".encode())
 
 
@@ -64,12 +58,4 @@ _object_of = cache(pipeline.object_of)
 
 
 def _link(objects: list[bytes]) -> Image:
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
-        names = [f"{number}.o" for number in range(len(objects))]
-        for name, content in zip(names, objects, strict=True):
-            Path(folder, name).write_bytes(content)
-        command = [*_LINK, *names, "-o", "linked"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise CompileError(f"error: cannot link the kernel:\n{done.stderr}")
-        return flatten(Path(folder, "linked").read_bytes())
+    return flatten(lld.link(objects, *_LINK))
