@@ -19,6 +19,7 @@ GROUP = "lanewise.devices"
 BUILT_IN = {
     "cpu": "lanewise.devices.cpu.device:devices",
     "nvidia": "lanewise.devices.nvidia:devices",
+    "amd": "lanewise.devices.amd:devices",
     "riscv": "lanewise.devices.riscv:devices",
 }
 
