@@ -9,6 +9,11 @@ from typing import NamedTuple
 
 from lanewise.compiler.ir import types
 
+HEADER = """; Portable IR
+target datalayout = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512\
+-v1024:1024-G1"
+target triple = "spir64"
+"""
 SYMBOL = r'@(?:[-\w$.]+|"[^"]*")'
 symbols = re.compile(SYMBOL).findall
 _BRACKETS = re.compile(r'"[^"]*"|[][(){}<>]')

@@ -9,15 +9,11 @@ from lanewise.compiler.frontends.spirv.core import module as binary
 from lanewise.compiler.frontends.spirv.core.module import Instruction, Module, failure
 from lanewise.compiler.frontends.spirv.core.values import InvalidError, Type, Value, quote
 from lanewise.compiler.frontends.spirv.core.writer import Writer
+from lanewise.compiler.frontends.text import HEADER
 
 MOST_NESTING = 100
 EXPORT, IMPORT, LINK_ONCE = range(3)
 
-_HEADER = """; SPIR-V
-target datalayout = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512\
--v1024:1024-G1"
-target triple = "spir64"
-"""
 _RESERVED = ("llvm.", "lw.", "__lw_", "__printf_")
 _PARAMETER_ATTRIBUTE, _BY_VALUE = 38, 2
 
@@ -176,7 +172,7 @@ class Translation:
         variables = [self._define(variable) for variable in self.variables]  # It grows on the way.
         declarations = (f"declare spir_func {each}" for each in self.declarations.values())
         parts = (
-            *(_HEADER, *self.structures, *variables, *self.definitions, *declarations),
+            *(HEADER, *self.structures, *variables, *self.definitions, *declarations),
             *(f"attributes #0 = {{ {attributes} }}", *self.metadata, ""),
         )
         return guard_divisions("\n".join(parts))
