@@ -237,6 +237,8 @@ class Device(ABC):
     backend: Backend
     parent: "Device | None" = None
     """The device that this is a part of, and whose memory it shares."""
+    dlpack_device: tuple[int, int] | None = None
+    """DLPack's type and number for its own memory, if other libraries can use that."""
 
     @abstractmethod
     def allocate(self, size: int) -> int:
@@ -262,6 +264,14 @@ class Device(ABC):
     def reach(self, host: int, size: int) -> bool:
         """Let kernels use this host memory at its own address until it is unmapped, if they can."""
         return self.info.uses_host_memory
+
+    def holds(self, address: int) -> bool:
+        """Whether an address, which another library may have allocated, is in its own memory."""
+        return False
+
+    def wait_for_others(self) -> None:
+        """Block until the work that other libraries have given it has finished."""
+        return
 
     def accepts(self, backend: Backend) -> bool:
         """Whether it can run what `backend` compiled, perhaps on another machine."""

@@ -5,11 +5,11 @@ from sys import is_finalizing
 from typing import Self
 
 from lanewise.devices import host_memory
-from lanewise.devices.interface import ALIGNMENT, DeviceError, OutOfMemoryError
+from lanewise.devices.interface import ALIGNMENT, Device, DeviceError, OutOfMemoryError
 from lanewise.runtime import scheduling
 from lanewise.runtime.context import Context, busy
 from lanewise.runtime.scheduling import lock
-from lanewise.runtime.storage import Place, SharedStorage, Storage, place_of
+from lanewise.runtime.storage import FixedStorage, Place, SharedStorage, Storage, place_of
 
 
 class Memory:
@@ -31,7 +31,7 @@ class Memory:
         """Within the storage."""
         self.size = size
         self.parent = parent
-        is_fixed = context.unified or isinstance(storage, SharedStorage)
+        is_fixed = context.unified or isinstance(storage, FixedStorage)
         self.address = storage.addresses[None] + offset if is_fixed else 0
         """Where it is for the host and all devices, if it is shared or the context is unified."""
 
@@ -61,6 +61,12 @@ class Memory:
         if context.sharer and (shared := context.find_shared(host_pointer)):
             return shared.part(host_pointer - shared.address, size)
         return cls(context, Storage(size, host_pointer), 0, size, None)
+
+    @classmethod
+    def borrow(cls, context: Context, address: int, size: int) -> Self:
+        """What is allocated already at this address of the context's only device."""
+        offset = address % 16  # So that kernels can tell how it is aligned.
+        return cls(context, FixedStorage(offset + size, address - offset), offset, size, None)
 
     @classmethod
     def shared(cls, context: Context, size: int, alignment: int = ALIGNMENT) -> Self:
@@ -100,6 +106,11 @@ class Memory:
         """Where it appears while mapped. For wrapped memory, that is the host's pointer."""
         with lock:
             return self.address or self.storage.address(None) + self.offset
+
+    def address_on(self, device: Device) -> int:
+        """Where the device has it, or will."""
+        with lock:
+            return self.storage.address(place_of(device)) + self.offset
 
     def on_release(self, callback: Callable[[], object]) -> None:
         """Call `callback` once nothing uses the memory any more. The latest is called first."""

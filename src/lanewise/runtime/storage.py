@@ -97,19 +97,23 @@ class Storage:
                 host_memory.free(address)
 
 
-class SharedStorage(Storage):
-    """One copy at one address, which `owner` keeps wherever it is needed."""
-
-    def __init__(self, owner: Device, size: int, alignment: int) -> None:
-        self._owner, self._length = owner, size + max(alignment - ALIGNMENT, 0)
-        self._start = owner.allocate_shared(self._length)
-        super().__init__(size, host_memory.round_up(self._start, alignment))
+class FixedStorage(Storage):
+    """One copy at one address, which is someone else's to free."""
 
     def address(self, place: Place) -> int:
         return self.addresses[None]
 
     def bring_to(self, place: Place, writes: bool) -> None:
         return
+
+
+class SharedStorage(FixedStorage):
+    """Its `owner` keeps it wherever it is needed."""
+
+    def __init__(self, owner: Device, size: int, alignment: int) -> None:
+        self._owner, self._length = owner, size + max(alignment - ALIGNMENT, 0)
+        self._start = owner.allocate_shared(self._length)
+        super().__init__(size, host_memory.round_up(self._start, alignment))
 
     def free(self) -> None:
         self._owner.free_shared(self._start, self._length)

@@ -36,6 +36,8 @@ _SLOW = {
     "cuDeviceGetAttribute": "wii",
     "cuDeviceTotalMem_v2": "wi",
     "cuDevicePrimaryCtxRetain": "wi",
+    "cuCtxSynchronize": "",
+    "cuPointerGetAttribute": "wiw",
     "cuMemGetInfo_v2": "ww",
     "cuMemAlloc_v2": "ww",
     "cuMemAllocManaged": "wwu",

@@ -27,13 +27,16 @@ _OLDEST_DRIVER = 12010  # CUDA 12.1, which came with driver 530.
 _ARCHITECTURES = (75, 80, 86, 89, 90)  # The driver translates PTX for any later GPU.
 _CLOCK_KHZ, _MULTIPROCESSORS, _L2_BYTES, _MAJOR, _MINOR = 13, 16, 38, 75, 76
 _CONCURRENT_MANAGED_ACCESS, _MOST_SHARED_BYTES = 89, 97
-_ATTACH_GLOBAL = 1
+_ATTACH_GLOBAL, _POINTER_ORDINAL, _DLPACK_CUDA = 1, 9, 2
 
 
 class NvidiaDevice(GpuDevice):
     context: Context
 
-    def __init__(self, handle: int, driver: int) -> None:
+    def __init__(self, ordinal: int, driver: int) -> None:
+        handle = output(cu.cuDeviceGet, ordinal, type_=c_int)
+        self.dlpack_device = _DLPACK_CUDA, ordinal
+
         def attribute(number: int) -> int:
             return output(cu.cuDeviceGetAttribute, number, handle, type_=c_int)
 
@@ -92,6 +95,15 @@ class NvidiaDevice(GpuDevice):
         self._managed_bytes -= size
         self._release(address)
 
+    def holds(self, address: int) -> bool:
+        ordinal = c_int()
+        failed = cu.cuPointerGetAttribute(byref(ordinal), _POINTER_ORDINAL, address)
+        return not failed and (_DLPACK_CUDA, ordinal.value) == self.dlpack_device
+
+    def wait_for_others(self) -> None:
+        with self.context:
+            check(cu.cuCtxSynchronize())
+
     def accepts(self, backend: Backend) -> bool:
         is_ours = backend.module == self.backend.module
         return is_ours and int(backend.target[0]) <= self._assembler[0]
@@ -115,7 +127,7 @@ def open_all() -> list[Device]:
         raise UnavailableError(str(error)) from None
     for ordinal in range(count):
         try:
-            found.append(NvidiaDevice(output(cu.cuDeviceGet, ordinal, type_=c_int), driver))
+            found.append(NvidiaDevice(ordinal, driver))
         except DeviceError as error:
             reasons.append(str(error))
             log.debug(f"GPU {ordinal} is left out: {error}")
