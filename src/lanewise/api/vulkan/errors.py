@@ -7,8 +7,8 @@ class VulkanError(Exception):
     """A VkResult, and a sentence for the debug log."""
 
     def __init__(self, code: int, reason: str) -> None:
+        super().__init__(reason)
         self.code = code
-        self.reason = reason
 
 
 def invalid(reason: str) -> VulkanError:

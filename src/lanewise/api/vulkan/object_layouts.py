@@ -53,6 +53,7 @@ DescriptorUpdateTemplateCreateInfo 1000085000 = flags descriptorUpdateEntryCount
 ShaderModuleCreateInfo 16 = flags codeSize:q pCode
 PipelineLayoutCreateInfo 30 = flags setLayoutCount pSetLayouts pushConstantRangeCount
     pPushConstantRanges
+PipelineCacheCreateInfo 17 = flags initialDataSize:q pInitialData
 PipelineCacheHeaderVersionOne = headerSize headerVersion vendorID deviceID pipelineCacheUUID:b[16]
 SpecializationMapEntry = constantID offset size:q
 SpecializationInfo = mapEntryCount pMapEntries dataSize:q pData

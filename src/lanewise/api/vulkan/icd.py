@@ -1,0 +1,71 @@
+"""What the shim sees: the entry points of all the modules, and how their errors become results."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lanewise import log, runtime
+from lanewise.api.vulkan import (
+    command_buffers,
+    descriptors,
+    devices,
+    dispatches,
+    formats,
+    images,
+    instances,
+    left_out,
+    memory,
+    pipeline_caches,
+    pipelines,
+    queries,
+    synchronisation,
+    transfers,
+)
+from lanewise.api.vulkan import constants as vk
+from lanewise.api.vulkan.entry_points import REFUSED
+from lanewise.api.vulkan.errors import VulkanError
+from lanewise.compiler.program import CompileError
+
+MODULES = (
+    *(instances, formats, devices, memory, images, descriptors, pipeline_caches, pipelines),
+    *(command_buffers, dispatches, transfers, synchronisation, queries, left_out),
+)
+
+# The first that fits applies.
+_CODES = (
+    (runtime.OutOfMemoryError, vk.ERROR_OUT_OF_DEVICE_MEMORY),
+    (runtime.DeviceError, vk.ERROR_DEVICE_LOST),
+    (CompileError, vk.ERROR_INVALID_SHADER_NV),  # Vulkan's only word for a bad shader.
+    (MemoryError, vk.ERROR_OUT_OF_HOST_MEMORY),
+)
+
+
+def __getattr__(name: str) -> Callable[..., int | None]:
+    found = (getattr(module, name) for module in MODULES if hasattr(module, name))
+    function = left_out.refuse if name in REFUSED else next(found, None)
+    if not (function and name.startswith("vk")):
+        raise AttributeError(name)
+    return function
+
+
+def attach(dispatch: int, root: int) -> None:
+    """Vulkan's loader keeps the dispatch tables."""
+
+
+def failed(name: str, error: Exception, arguments: tuple[Any, ...]) -> tuple[int, int]:
+    """Report why a call failed, and give the shim its result."""
+    refusal = error if isinstance(error, VulkanError) else _translate(name, error)
+    log.debug(f"{name}: {refusal} (error {refusal.code})")
+    if name.startswith("vkCmd") and (commands := command_buffers.COMMAND_BUFFERS.get(arguments[0])):
+        commands.error = commands.error or VulkanError(refusal.code, f"{name}: {refusal}")
+    return refusal.code, 0
+
+
+def _translate(name: str, error: Exception) -> VulkanError:
+    for kind, code in _CODES:
+        if isinstance(error, kind):
+            return VulkanError(code, str(error).strip() or "the host is out of memory")
+    try:
+        raise error
+    except Exception:
+        log.exception(f"internal error in {name}")
+    return VulkanError(vk.ERROR_UNKNOWN, f"internal error in lanewise: {error!r}")
