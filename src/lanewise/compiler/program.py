@@ -45,6 +45,8 @@ class Signature(NamedTuple):
     prints: bool
     uniform_groups: bool  # The local size must divide the global size.
     required_sub_group: int = 0  # Or 0 for the device's usual size.
+    hidden: int = 0  # The last so many parameters are the runtime's: see `compiler.faults`.
+    checked: bool = False  # Each access and barrier is to be checked.
 
 
 class Program(NamedTuple):

@@ -20,6 +20,7 @@ from lanewise.runtime.context import Context
 from lanewise.runtime.errors import (
     ArgumentError,
     DependencyError,
+    FaultError,
     GlobalSizeError,
     GroupSizeError,
     ItemSizeError,
@@ -48,6 +49,7 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "Event",
+    "FaultError",
     "GlobalSizeError",
     "GroupSizeError",
     "Image",

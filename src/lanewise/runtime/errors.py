@@ -25,5 +25,9 @@ class ItemSizeError(LaunchError):
     """One dimension of the local size is too big."""
 
 
+class FaultError(Exception):
+    """The error of a launch that failed a check of checked mode. The message is the report."""
+
+
 class DependencyError(Exception):
     """The error of a command that did not run, because an event that it waited for failed."""

@@ -21,7 +21,7 @@ class Event:
 
     # Defaults live in the class, as most events never need their own.
     error: Exception | None = None
-    """Why a command failed: a DeviceError or a DependencyError."""
+    """Why a command failed: a DeviceError, a DependencyError or a FaultError."""
     queued_ns = submitted_ns = started_ns = ended_ns = 0
     """By `time.monotonic_ns`, for a complete command of a timed queue."""
     completion = DONE
@@ -98,6 +98,7 @@ class Event:
                 actions, self._actions = self._actions, ()
                 for action in actions:
                     action()
+                state = FAILED if self.error else state  # An action may have found a fault.
             self.uses = None
         if callbacks := self._callbacks:
             self._callbacks = tuple(entry for entry in callbacks if entry[0] < state)

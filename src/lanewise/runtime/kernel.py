@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from struct import Struct
+from typing import TYPE_CHECKING
 
 from lanewise.compiler.facts import SMALL_SPAN_BITS, Facts
 from lanewise.compiler.images import FORMAT_BYTES
@@ -16,6 +17,10 @@ from lanewise.runtime.program import Program
 from lanewise.runtime.storage import Place, Storage
 from lanewise.runtime.variants import Plan, Reach, Variants
 
+if TYPE_CHECKING:
+    from lanewise.compiler.faults import Fault
+    from lanewise.runtime.faults import Record
+
 _WORD = Struct("<Q")
 _SMALL_SPAN = 2**SMALL_SPAN_BITS - 2**20
 _NO_PLAN = Plan(Facts(), None)
@@ -27,9 +32,13 @@ class Kernel:
     def __init__(self, program: Program, name: str) -> None:
         self.program = program
         self.context = program.context
-        self.signature = signature = program.code.kernels[name]
+        self.signature = program.code.kernels[name]
+        self.extended = signature = program.extended.kernels[name]
+        """With any hidden parameters."""
         self.dynamic_local_bytes = 0
-        self.ordinary = self.context.unified and not (signature.prints or program.code.initializers)
+        self.ordinary = self.context.unified and not (
+            signature.prints or signature.checked or program.code.initializers
+        )
         """A launch needs nothing but the argument block."""
         parameters = signature.parameters
         self.pieces: list[bytes] = []
@@ -59,6 +68,12 @@ class Kernel:
         """Like `last_launch`, where memory may have to move: with the block and what it uses."""
         self.last_launch: tuple[object, Plan, int, bytes] = None, _NO_PLAN, 0, b""
         """All but the values that a launch depended on; its plan, `value_edits` and block."""
+        self._record: Record | None = None
+        if signature.hidden and not signature.checked:
+            from lanewise.runtime import faults  # Few programs have checks.
+
+            self._record = faults.Record(self.context)
+            self.set_record(self._record)
         program.anticipate(name)
 
     def clone(self) -> "Kernel":
@@ -66,7 +81,13 @@ class Kernel:
         twin.dynamic_local_bytes = self.dynamic_local_bytes
         twin._local_sizes, twin.pieces = self._local_sizes.copy(), self.pieces.copy()
         twin._memory, twin._strays = self._memory.copy(), self._strays.copy()
+        if twin._record:
+            twin.set_record(twin._record)
         return twin
+
+    def take_fault(self) -> "Fault | None":
+        """The first of its front end's checks that failed since the last call. Wait before this."""
+        return self._record and self._record.take()
 
     def set_value(self, index: int, data: bytes) -> None:
         self.pieces[2 * index + 1] = data
@@ -110,6 +131,17 @@ class Kernel:
         return make_grid(device, self.signature, global_size, None, None, 0).local_size
 
     # The rest is for the runtime.
+
+    def set_record(self, record: "Record") -> None:
+        self.set_buffer(len(self.extended.parameters) - 1, record.memory)
+
+    def extent(self, index: int) -> tuple[int, int] | None:
+        """How far into its allocation a pointer argument is, and that allocation's size."""
+        if index in self._strays:
+            return None
+        if memory := self._memory.get(index):
+            return _WORD.unpack(self.pieces[2 * index + 1])[0] - memory.address, memory.size
+        return 0, self._local_sizes.get(index, 0) % 2**64
 
     def _point(self, index: int, memory: Memory | None, address: int) -> None:
         self.pieces[2 * index + 1] = _WORD.pack(address)
@@ -188,7 +220,7 @@ class Kernel:
         block, uses = bytearray().join(self.pieces), []
         for index, memory in self._memory.items():
             if memory and not memory.address:
-                parameter = self.signature.parameters[index]
+                parameter = self.extended.parameters[index]
                 address = memory.storage.address(place) + memory.offset
                 _WORD.pack_into(block, parameter.offset, address)
                 reads_only = parameter.access == "read_only" or parameter.address_space == 2

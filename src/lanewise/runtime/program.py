@@ -1,9 +1,12 @@
 """A compiled program, and its state on each device."""
 
+import os
 from _thread import RLock
 from collections.abc import Callable
 
+from lanewise import compiler, settings
 from lanewise.compiler import program as compiled
+from lanewise.compiler.primitives import CHECK
 from lanewise.devices.interface import Device
 from lanewise.runtime.context import Context
 from lanewise.runtime.loading import Loader
@@ -16,6 +19,10 @@ class Program:
     def __init__(self, context: Context, code: compiled.Program) -> None:
         self.context = context
         self.code = code
+        self.extended = _extended(code)
+        """The code that is compiled. If it has checks, its kernels have hidden parameters."""
+        self.reported: set[tuple[str, int]] = set()
+        """The kernels and sites whose faults have been printed."""
         self._loaders: dict[Device, Loader] = {}
         self._variants: dict[tuple[Device, str], Variants] = {}
         self._initialized: set[Device] = set()
@@ -39,8 +46,8 @@ class Program:
 
     def variants(self, device: Device, name: str) -> Variants:
         if (device, name) not in self._variants:
-            loader = self._loaders.setdefault(device.whole, Loader(device.whole, self.code))
-            variants = Variants(loader, device, self.code.kernels[name])
+            loader = self._loaders.setdefault(device.whole, Loader(device.whole, self.extended))
+            variants = Variants(loader, device, self.extended.kernels[name])
             self._variants.setdefault((device, name), variants)
         return self._variants[device, name]
 
@@ -55,3 +62,15 @@ class Program:
                 except BaseException:
                     self._initialized.remove(device.whole)
                     raise
+
+
+def _extended(code: compiled.Program) -> compiled.Program:
+    """A front end that makes checks of its own needs no others."""
+    has_own = f"\ndeclare void {CHECK}(" in code.ir
+    if not (has_own or os.environ.get("LANEWISE_CHECK")):
+        return code
+    if not compiler.is_installed():
+        raise compiled.CompileError(f"error: no checks can be made, as {compiler.NOT_INSTALLED}\n")
+    from lanewise.compiler.faults import with_hidden_parameters
+
+    return with_hidden_parameters(code, checked=not has_own)

@@ -1,7 +1,7 @@
 """The commands that a device can be given."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lanewise import compiler, threads
 from lanewise.compiler.facts import Size
@@ -16,6 +16,9 @@ from lanewise.runtime.program import Program
 from lanewise.runtime.scheduling import lock
 from lanewise.runtime.storage import Place, Storage, place_of
 from lanewise.runtime.timeline import Operation, Timeline
+
+if TYPE_CHECKING:
+    from lanewise.runtime.faults import Inspector
 
 Waits = Sequence[Event]
 Uses = Sequence[tuple[Storage, bool]]  # With whether the command may write.
@@ -39,6 +42,7 @@ class Queue:
         self._stream = device.open_stream(timed)
         self._timeline = Timeline(context, self._stream, in_order, timed)
         self._enqueue = self._timeline.enqueue
+        self._inspector: Inspector | None = None
         self.finish = self._timeline.finish
         """Block until every command enqueued so far has finished."""
 
@@ -70,6 +74,8 @@ class Queue:
                 plan.launches += 1
                 return self._enqueue(waits, self._launch_using, plan.dispatch, *details)
             kernel.program.initialize(device, self._run_initializer)
+            if kernel.extended.checked:
+                return self._launch_checked(kernel, global_size, local_size, offset, waits)
         plan = kernel.plan(device, global_size, local_size, offset)
         if (dispatch := plan.dispatch) is None:
             return self._enqueue(waits, self._stream.mark)
@@ -82,15 +88,40 @@ class Queue:
             if not kernel.signature.prints:
                 kernel.last_moving_launch = (request, edits), plan, (block, uses)
                 return self._enqueue(waits, self._launch_using, dispatch, block, uses)
-            output = PrintBuffer(self.device)
-            event = self._enqueue_using(
-                uses, waits, self._stream.launch, dispatch, block, output.address
-            )
-            if event.finished:
-                output.flush()
-            else:
-                event.then(output.flush, promptly=True)
-            return event
+            return self._launch_printing(dispatch, block, uses, waits)
+
+    def _launch_printing(self, dispatch: Dispatch, block: bytes, uses: Uses, waits: Waits) -> Event:
+        output = PrintBuffer(self.device)
+        event = self._enqueue_using(
+            uses, waits, self._stream.launch, dispatch, block, output.address
+        )
+        if event.finished:
+            output.flush()
+        else:
+            event.then(output.flush, promptly=True)
+        return event
+
+    def _launch_checked(
+        self,
+        kernel: Kernel,
+        global_size: Sizes,
+        local_size: Sizes | None,
+        offset: Sizes | None,
+        waits: Waits,
+    ) -> Event:
+        from lanewise.runtime.faults import Inspector  # Few programs are checked.
+
+        inspector = self._inspector = self._inspector or Inspector(self.context)
+        with inspector.arm(kernel, len(global_size)) as judge:
+            dispatch = kernel.plan(self.device, global_size, local_size, offset).dispatch
+            block = b"".join(kernel.pieces)
+            with lock:
+                if dispatch is None:
+                    return judge(self._enqueue(waits, self._stream.mark))
+                block, uses = (block, ()) if self.context.unified else kernel.relocated(self._place)
+                if kernel.signature.prints:
+                    return judge(self._launch_printing(dispatch, block, uses, waits))
+                return judge(self._enqueue(waits, self._launch_using, dispatch, block, uses))
 
     def copy(
         self,
