@@ -74,6 +74,17 @@ def _make_okra(folder: Path) -> None:
         compile_library(source, folder / sdk.LIBRARY.relative_to(built.FOLDER), *_SHIM_OPTIONS)
 
 
+def _make_vulkan(folder: Path) -> None:
+    from lanewise.api.vulkan import entry_points, sdk
+
+    library = folder / sdk.LIBRARY.relative_to(built.FOLDER)
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Path(scratch, "vulkan.c")
+        source.write_text(entry_points.source())
+        compile_library(source, library, *_SHIM_OPTIONS)
+    sdk.write_manifest(library.parent)
+
+
 def _make_pool(folder: Path) -> None:
     compile_library(PACKAGE / "devices" / "cpu" / "pool.c", folder / "pool.so")
 
@@ -91,6 +102,10 @@ RECIPES = {
         (*_SHIM_SOURCES, "api/opencl/*.c", "api/opencl/entry_points.py", "api/opencl/libraries.py"),
     ),
     "okra": Recipe(_make_okra, (*_SHIM_SOURCES, "api/okra/entry_points.py")),
+    "vulkan": Recipe(
+        _make_vulkan,
+        (*_SHIM_SOURCES, "api/vulkan/entry_points.py", "api/vulkan/loader.c", "api/vulkan/sdk.py"),
+    ),
     "pool": Recipe(_make_pool, ("native/*.h", "devices/cpu/*.[ch]")),
     "library": Recipe(
         _make_library,

@@ -13,6 +13,7 @@ import typer
 
 from lanewise import built, cache, settings
 from lanewise.api.okra import sdk as okra
+from lanewise.api.vulkan import sdk as vulkan
 from lanewise.cli import vendors
 from lanewise.cli.errors import fail
 
@@ -40,6 +41,7 @@ def run(
         folders = (built.path("loader"), environment.get("LD_LIBRARY_PATH"))
         environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
     okra.make_found(environment)
+    vulkan.make_found(environment, alone=only)
     environment[settings.PYTHON.name] = sys.executable
     # DPC++ would otherwise list only the OpenCL devices that its own configuration file names.
     environment.setdefault("SYCL_DEVICE_ALLOWLIST", "")
