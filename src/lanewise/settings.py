@@ -25,6 +25,8 @@ AS_GPU = Setting("LANEWISE_AS_GPU", "if set, the CPU device reports itself as a 
 SPECIALISE = Setting(
     "LANEWISE_SPECIALISE", "when kernels are specialised: `hot` (the default), `always` or `never`"
 )
+CHECK = Setting("LANEWISE_CHECK", "if set, kernels check their accesses and barriers")
+CHECK_LOG = Setting("LANEWISE_CHECK_LOG", "a file to which checked mode also adds its reports")
 TILING = Setting("LANEWISE_TILING", "for tests: a number that picks each hot GPU kernel's tiling")
 NO_CACHE = Setting("LANEWISE_NO_CACHE", "if set, neither read nor write the disk cache")
 PYTHON = Setting("LANEWISE_PYTHON", "the interpreter to start in programs not written in Python")

@@ -244,7 +244,8 @@ def _wrapper(
     body: list[str] = []
     passed = []
     declared = text.parameters(header, symbol)
-    for position, (parameter, typed) in enumerate(zip(signature.parameters, declared, strict=True)):
+    own_parameters = signature.parameters[: len(signature.parameters) - signature.hidden]
+    for position, (parameter, typed) in enumerate(zip(own_parameters, declared, strict=True)):
         if parameter.kind in (Kind.BUFFER, Kind.LOCAL):
             name = pointer_name(position)
             own.append(f"ptr {'noalias ' * (position in separate)}{name}")

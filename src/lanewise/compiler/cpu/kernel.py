@@ -1,6 +1,7 @@
 """A kernel as LLVM left it: what it needs, and the inputs that the driver will give it."""
 
 from lanewise.compiler import primitives
+from lanewise.compiler.checks.placement import place_checks
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
 from lanewise.compiler.ir.edit import substitute
@@ -42,6 +43,7 @@ class Kernel:
     ) -> None:
         reader = Reader(module)
         self.function = reader.function(KERNEL)
+        place_checks(self.function, signature, reader.values[ARGUMENTS])
         self.signature, self.facts = signature, facts
         self.sub_group_size = signature.required_sub_group or SUB_GROUP_SIZE
         self.inputs = {value.detail: value for value in (*GLOBAL_IDS, SCRATCH)}

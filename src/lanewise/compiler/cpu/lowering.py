@@ -1,6 +1,7 @@
 """Turns a kernel into regions for gangs of a given number of lanes."""
 
 from lanewise.compiler import primitives
+from lanewise.compiler.checks.placement import raise_checks
 from lanewise.compiler.cpu import kernel as inputs
 from lanewise.compiler.cpu.code import MAX_LANES
 from lanewise.compiler.cpu.kernel import GLOBAL_IDS, POSITIONS, Kernel, input_shapes
@@ -54,6 +55,8 @@ class Lowering:
                 flow, gang = canonical_flow(region.function), Gang(lanes)
                 shapes = Shapes(flow, gang, input_shapes(gang), Ranges(kernel.ranges(lanes), flow))
                 unroll_row_walks(region.function, shapes, kernel.memory)
+            if kernel.signature.hidden:
+                raise_checks(region.function)
             dump.after(f"region{number}", region.function)
 
     def _most_frames(self) -> int:

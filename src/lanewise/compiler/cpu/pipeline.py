@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 
-from lanewise.compiler import backend, library
+from lanewise.compiler import backend, checks, library
 from lanewise.compiler.cpu.code import CpuCode, CpuTarget
 from lanewise.compiler.cpu.driver import Driver
 from lanewise.compiler.cpu.kernel import Kernel
@@ -47,9 +48,10 @@ def _read_kernel(
         program, name, facts, machine.has_fma, from_global_ids=from_global_ids, sub_group_size=width
     )
     dump.after("prepare", lambda: text)
-    prepared = text
+    parse = partial(module_of, target=target, keeps_narrow=True)
+    prepared = checks.insert(text, program, name, facts, local_variables, parse)
     for unroll_limit in _UNROLL_LIMITS if facts.hot else (0,):
-        with closing(module_of(prepared, target, keeps_narrow=True)) as module:
+        with closing(parse(prepared)) as module:
             module.run("always_inliner", "global_dead_code_eliminate")
             module.simplify(KERNEL, 2 if facts.hot else 1, unroll_limit)
             module.run("global_dead_code_eliminate")

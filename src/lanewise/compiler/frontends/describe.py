@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from lanewise import cache
-from lanewise.compiler import library
+from lanewise.compiler import library, primitives
 from lanewise.compiler.frontends import text
 from lanewise.compiler.frontends.layout import Layouts
 from lanewise.compiler.frontends.signatures import Annotations
@@ -120,6 +120,7 @@ class _Module:
             defined = symbol.startswith("@llvm.") or library.provides(text.plain_name(symbol))
             # A built-in's name without its overload is one that the program itself declared.
             defined &= symbol.startswith(("@llvm.", "@_"))
+            defined |= symbol == primitives.CHECK
         if not defined:
             raise CompileError(
                 f"'{_readable(user)}' uses '{_readable(symbol)}', which is not defined"

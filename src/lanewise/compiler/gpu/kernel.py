@@ -4,6 +4,7 @@ Its pointers are all generic. LLVM finds their address spaces again from where t
 """
 
 from lanewise.compiler import primitives
+from lanewise.compiler.checks.placement import place_checks
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import Value, named_input
 from lanewise.compiler.ir.edit import remove_dead, substitute
@@ -38,6 +39,7 @@ class Kernel:
     ) -> None:
         reader = Reader(module)
         self.function = reader.function(KERNEL)
+        place_checks(self.function, signature, reader.values[ARGUMENTS])
         self.signature, self.facts = signature, facts
         self.inputs = {v.detail: v for v in reader.values.values() if v.op == "input"}
         self.arguments: dict[Value, int] = {}  # Inputs from the argument block, by offset.

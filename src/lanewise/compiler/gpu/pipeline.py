@@ -5,9 +5,10 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 
 from lanewise import log, memory_files
-from lanewise.compiler import backend
+from lanewise.compiler import backend, checks
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.frontends import text
@@ -64,7 +65,8 @@ def read_kernel(
             ir = ir.replace(header + body, header + body.replace(" seq_cst", " monotonic"))
     ir = target.adapt(ir, program)
     dump.after("prepare", lambda: ir)
-    with closing(_module(ir, target.stand_in or target)) as module:
+    parse = partial(_module, target=target.stand_in or target)
+    with closing(parse(checks.insert(ir, program, name, facts, local_variables, parse))) as module:
         module.run("always_inliner", "global_dead_code_eliminate", "sroa")
         limit = _UNROLL_COLD
         if facts.hot:

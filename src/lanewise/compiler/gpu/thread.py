@@ -68,6 +68,8 @@ class Thread(Widener):
                 self.compute(value)
             elif value.detail == ANY:
                 forms.scalars[value, ORIGIN] = forms.any(value.args[0])
+            elif value.op == "check":
+                self.checker.check(value)
             elif value.op == "alloca":
                 for copy in forms.gang.copies():
                     wanted = int(value.detail)

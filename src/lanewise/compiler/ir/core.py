@@ -38,6 +38,7 @@ class Value:
         alloca              number: bytes; detail: the alignment
         load, store         args: address, then value; number: alignment; detail: atomic ordering
         atomicrmw, cmpxchg  as above, with the operation in `flags`; both yield the old value
+        check               see `compiler.checks.placement`
         extractvalue, ...   detail: the indices
         phi                 blocks: where each argument comes from
         br, switch          blocks: the targets; a switch's args[i] selects blocks[i], i > 0

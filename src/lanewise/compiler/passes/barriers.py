@@ -68,14 +68,14 @@ def limit_copies(divergence: Divergence) -> None:
     starts: dict[Block, set[Block]] = {}  # Of the regions that leave each block.
     for block in filter(ahead.__contains__, flow.order):
         met = {start for source in flow.predecessors[block] for start in starts.get(source, ())}
-        if len(met) > MOST_COPIES and not _is_partial(block, divergence, partial):
+        if len(met) > MOST_COPIES and not is_partial_block(block, divergence, partial):
             barrier = Value("call", "void", [], primitives.BARRIER, line=block.terminator.line)
             block.body.insert(len(list(block.phis())), barrier)
             waits.add(block)
         starts[block] = met if met and block not in waits else {block}
 
 
-def _is_partial(block: Block, divergence: Divergence, partial: set[Node]) -> bool:
+def is_partial_block(block: Block, divergence: Divergence, partial: set[Node]) -> bool:
     if any(block in loop.blocks for loop in divergence.loops):
         return True
     while block not in partial and block is not divergence.flow.order[0]:
@@ -118,7 +118,7 @@ class Cutter:
         # Where it may be that not all arrive, each work-item notes what it waits for. Those that
         # returned early then stay out, as they do on a GPU.
         divergence = shapes.divergence
-        is_partial = any(_is_partial(block, divergence, divergence.partial) for block in cuts)
+        is_partial = any(is_partial_block(each, divergence, divergence.partial) for each in cuts)
         self.waiting = frames.reserve(4, 4) if is_partial else None
 
     def regions(self) -> list[Region]:

@@ -130,6 +130,10 @@ class _Estimator:
             return sum(self.access(pack, loop, is_masked) for pack in packs.get(value, ()))
         if op in _FREE:
             return 0.0
+        if op == "check":
+            index = self.shapes.of(value.args[0])
+            vectors = self.registers(value.args[0].type, index) if index.strides[0] is None else 0
+            return (0.5 + 0.5 * vectors) * self.repeats(index)
         if not value.is_pure:
             is_plain = value.is_ordered and root_of(value.args[0]) in self.memory.unshared
             shared = value.args and self.shapes.of(value.args[0]).strides[0] == 0

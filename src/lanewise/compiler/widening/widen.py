@@ -10,6 +10,7 @@ from lanewise.compiler.ir.types import bit_width, is_integer, sequence
 from lanewise.compiler.passes.accesses import Memory, Pack, Pattern, find_packs
 from lanewise.compiler.passes.gang import EXACT, ORIGIN, Copy
 from lanewise.compiler.passes.shapes import Shapes
+from lanewise.compiler.widening.checks import Checker
 from lanewise.compiler.widening.forms import Forms
 from lanewise.compiler.widening.lane_by_lane import LaneByLane
 from lanewise.compiler.widening.lane_flags import LaneFlags
@@ -47,6 +48,7 @@ class Widener:
     def __init__(self, function: Function, shapes: Shapes, memory: Memory, out: Writer) -> None:
         self.function, self.shapes, self.memory, self.out = function, shapes, memory, out
         self.forms = Forms(out, shapes)
+        self.checker = Checker(self.forms)
         self.used = {arg for value in function.values() for arg in value.args}
         self.labels = {block: out.fresh() for block in function.blocks}
         self.last_labels: dict[Block, str] = {}
@@ -71,6 +73,7 @@ class Widener:
             text = spell_terminator(end, args, [self.labels[target] for target in end.blocks])
             hint = f", {SELDOM}" if end.flags == UNLIKELY else self.hints.get(end, "")
             out.do(f"br label {after}" if end.op == "ret" else text + hint)
+        self.checker.finish()
         out.start(after)
         self.complete_phis()
         return self.forms
@@ -94,6 +97,8 @@ class Widener:
                         LaneByLane(value, False, forms, self.memory).perform()
                     else:
                         perform(pack, forms, self.memory)
+            elif value.op == "check":
+                self.checker.check(value)
             elif value.op == "fence":
                 out.do(spell(value, [], ""))
             elif value.detail == ANY:

@@ -51,7 +51,9 @@ def _processor(target: Target) -> CpuTarget:
 
 
 def _adapt(program: Program, target: Target) -> Program:
-    return program._replace(ir=use_dma(program.ir)) if f"{DMA}(" in target[2] else program
+    is_checked = any(each.checked for each in program.kernels.values())  # An engine checks nothing.
+    has_dma = f"{DMA}(" in target[2] and not is_checked
+    return program._replace(ir=use_dma(program.ir)) if has_dma else program
 
 
 _object_of = cache(pipeline.object_of)
