@@ -73,6 +73,8 @@ class _Emitter:
         self.variables: Variables = {}
         self.phi_values: dict[Value, Value] = {}
         self.phis = {block: list(block.phis()) for block in self.flow.order}
+        self.frozen: dict[Block, list[Value]] = {}  # By latch; see `freeze`.
+        self.settled: set[tuple[Block, Value]] = set()  # Edges that these phis ignore, by source.
         self.children: dict[Node, list[Block]] = {}
         for block in self.flow.order[1:]:
             self.children.setdefault(self.divergence.dominator(block), []).append(block)
@@ -159,6 +161,9 @@ class _Emitter:
             self.out.body.append(value)
         branch, children = block.terminator, self.children.get(block, [])
         self.out.line = branch.line
+        for value in self.frozen.get(block, ()):
+            key = self.flow.loop_of[block], value
+            self.variables[key] = self.out.select(mask, _given(value, block), self.variables[key])
         divergent = block in self.divergence.branches
         arms = [c for c in children if self.flow.predecessors[c] == [block]]
         nodes = [self.target_node(block, target) for target in branch.blocks]
@@ -207,7 +212,9 @@ class _Emitter:
         arrives = taken if is_partial else TRUE if divergent else condition
         variables[node] = out.either(variables.get(node, FALSE), arrives)
         for value in self.phis[target]:
-            given, old = value.args[value.blocks.index(source)], variables.get((node, value))
+            if (source, value) in self.settled:
+                continue
+            given, old = _given(value, source), variables.get((node, value))
             blends = is_join and old and not given.is_undefined
             if old is None or not given.is_undefined:
                 variables[node, value] = out.select(taken, given, old) if blends and old else given
@@ -227,6 +234,8 @@ class _Emitter:
             first = self.variables.pop((header, value), None)
             self.phi_values[value] = carry((loop, value), value.type, first)
         divergent = loop in self.divergence.loops
+        holders = self.freeze(loop) if divergent else {}
+        entrants = mask
         if divergent:
             mask = carry(loop, "i1", mask)
             for target in loop.exits:
@@ -234,17 +243,56 @@ class _Emitter:
                 self.variables[node] = carry(node, "i1", self.variables.get(node))
                 for value in self.phis[target]:
                     key: Key = node, value
-                    self.variables[key] = carry(key, value.type, self.variables.get(key))
+                    if (header, value) not in self.settled:
+                        self.variables[key] = carry(key, value.type, self.variables.get(key))
         self.descend(self.straight(header, mask), mask)
         for key, value in carried.items():
             value.args.append(self.variables.get(key) or _unset(key, value.type))
             value.blocks.append(self.block)
         again = self.variables.pop(loop, FALSE)
-        for value in self.phis[header]:
-            self.variables.pop((loop, value), None)
+        last = {value: self.variables.pop((loop, value), None) for value in self.phis[header]}
         after = Block()
         out.branch(out.call("i1", ANY, again) if divergent else again, top, after)
         self.start(after)
+        for (node, value), holder in holders.items():
+            kept, old = last[holder], self.variables.get((node, value))
+            assert kept
+            self.variables[node, value] = out.select(entrants, kept, old) if old else kept
+
+    def freeze(self, loop: Loop) -> dict[tuple[Node, Value], Value]:
+        """Let a loop's own variables stop changing for work-items that leave, where that gives the
+        values that they leave with. Copies would need twice the registers.
+
+        Returns the variable that holds each such phi of the exits.
+        """
+        latch, *others = loop.latches
+        if others or self.flow.loop_of[latch] is not loop:
+            return {}
+        holders: dict[tuple[Node, Value], Value] = {}
+        variables = [v for v in self.phis[loop.header] if self.shapes.of(v) == self.shapes.varying]
+        by_exit = {(v, False): v for v in variables} | {
+            (_given(v, latch), True): v for v in variables
+        }
+        for target in loop.exits:
+            node = self.target_node(loop.header, target)
+            sources = [each for each in self.flow.predecessors[target] if each in loop.blocks]
+            for value in self.phis[target]:
+                found = {
+                    by_exit.get((_given(value, source), source is latch)) for source in sources
+                }
+                is_new = (sources[0], value) not in self.settled and node is target
+                if len(found) == 1 and (holder := found.pop()) and is_new:
+                    holders[node, value] = holder
+                    self.settled.update((source, value) for source in loop.blocks)
+        self.frozen[latch] = list(dict.fromkeys(holders.values()))
+        for holder in self.frozen[latch]:
+            self.settled.add((latch, holder))
+            self.variables[loop, holder] = self.phi_values[holder]
+        return holders
+
+
+def _given(value: Value, source: Block) -> Value:
+    return value.args[value.blocks.index(source)]
 
 
 def _unset(key: Key, type_: str) -> Value:
