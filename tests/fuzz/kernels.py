@@ -56,6 +56,8 @@ def grow(rng):
         steps = group or (rng.choice((8, 64)), 2, 1)
         size = [-(-n // step) * step for n, step in zip(extent, steps, strict=False)]
     shifts = (0, 1, 5, 64, 1000) if rng.random() < 0.25 else (0,)
+    if not cooperative and dimensions == 1 and extent[0] > 128 and rng.random() < 0.4:
+        size, group, shifts = [128], None, (0,)  # Each work-item strides through the rest.
     grid = t.Grid(tuple(size), group, tuple(rng.choice(shifts) for _ in size))
     return _Kernels(rng, grid, extent).kernel(cooperative)
 
@@ -112,7 +114,12 @@ class _Kernels(Statements):
                 body += fold(scope, value)
         body.append(t.Assign(scope.owned[0], scope.checksum))
         opening, body = self.opening[:first_statement], self.opening[first_statement:] + body
-        body = (*opening, *self.guard(scope.place, tuple(body)))
+        if self.extent[0] > self.grid.size[0]:
+            first, x = opening[0], scope.place.ids[0]
+            step = t.Assign(x, binary(x, "+", *self.queries("get_global_size")))
+            body = (first, t.Loop(binary(x, "<", self.extent[0]), step, (*opening[1:], *body)))
+        else:
+            body = (*opening, *self.guard(scope.place, tuple(body)))
         return t.Kernel(self.grid, tuple(self.parameters), tuple(self.functions), body)
 
     def open(self):

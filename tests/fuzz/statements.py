@@ -238,6 +238,17 @@ class Statements(Expressions):
                 return [t.Declare(counter, start), t.Loop(test, None, (step, *body))]
         return [t.Declare(counter, cast(counter.type, start)), t.Loop(test, step, body)]
 
+    def shifted(self, scope, counter, trips, body):
+        """A loop that starts at an index: over a window, or in strides up to a common limit."""
+        start, symbol = self.variable(counter.type, "from"), self.rng.choice(("<", "<="))
+        if self.chance(0.5):
+            step, end = 1, binary(start, "+", trips)
+        else:
+            step, end = self.rng.choice((128, 512)), self.number(scope, 200, 256, 300, 700)
+        loop = t.Loop(binary(counter, symbol, end), increment(counter, "+", step), body)
+        first = cast(start.type, self.index(scope, 1))
+        return [t.Declare(start, first), t.Declare(counter, start), loop]
+
     def loop(self, scope):
         counter = self.variable(self.rng.choice((t.INT, self.index_type)), "i")
         trips = self.pick(
@@ -249,7 +260,8 @@ class Statements(Expressions):
         limit = self.variable(counter.type, "trips")
         returns = tuple(each for each in scope.exits if isinstance(each, t.Return))
         inner = replace(scope.plus(indices=counter), exits=(*returns, BREAK, BREAK, CONTINUE))
-        loop = self.counted(counter, limit, self.block(inner))
+        parts = counter, limit, self.block(inner)
+        loop = self.shifted(scope, *parts) if self.chance(0.25) else self.counted(*parts)
         after = fold(scope, counter) if self.chance(0.3) else []
         return [t.Declare(limit, cast(limit.type, trips)), *loop, *after]
 

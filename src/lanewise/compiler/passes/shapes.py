@@ -95,6 +95,8 @@ class Shapes:
             return self.varying
         if shapes.count(UNIFORM) == len(shapes):
             return UNIFORM
+        if value.detail in ("eq", "ne") and shapes[0] == shapes[1] and shapes[0].is_affine:
+            return UNIFORM
         type_ = value.type
         if type_ == "i1" or type_[0] not in "ip" or not is_scalar(value.args[0].type):
             return _unsteady(shapes)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from lanewise.compiler.ir.core import TRUE, Builder, Value, integer
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.types import bit_width
+from lanewise.compiler.passes.counters import Counter, counter_of
 from lanewise.compiler.passes.gang import UNIFORM, Shape
 from lanewise.compiler.passes.ranges import Ranges, type_range
 from lanewise.compiler.passes.shapes import Shapes
@@ -23,6 +24,7 @@ _QUOTIENTS |= {"lshr": "lshr", "ashr": "lshr"}
 _CANDIDATES = frozenset(("icmp", "call", "and", "xor", *_QUOTIENTS))
 _MOST_SLACK = 64  # How far a loop counter may move a value that is tested only once.
 _MOST_CHECKS = 256
+_GANGS_IN_A_STEP = 8  # One gang in each step of a loop has work-items that stop at different times.
 
 
 class Speculation:
@@ -31,6 +33,7 @@ class Speculation:
         self.identities: dict[Value, Value] = {}  # Values that will equal one of their arguments.
         self._checks: dict[Value, Check] = {}
         self._early = _computable_at_entry(flow)
+        self._counters = {each.test: each for each in map(counter_of, flow.loops) if each}
 
     def assume(self, value: Value, shapes: Shapes) -> Shape | None:
         if value.op not in _CANDIDATES or len(value.args) != 2:
@@ -44,6 +47,8 @@ class Speculation:
         if moving.type[0] != "i" or moving.type == "i1" or len(self._checks) >= _MOST_CHECKS:
             return None
         shape = shapes.of(moving)
+        if not swapped and (counter := self._counters.get(value)):
+            return self._assume_same_trips(counter, shapes)
         if value.op == "icmp" and shape.is_affine and shapes.of(fixed) == shape:
             return self._assume_in_step(value, shape, shapes)
         if not (shape.is_affine and shapes.of(fixed).is_uniform and self._is_early(fixed)):
@@ -84,6 +89,42 @@ class Speculation:
 
         def check(tester: _Tester) -> Value:
             return tester.out.both(left.ends(tester, order)[2], right.ends(tester, order)[2])
+
+        return self._keep(test, UNIFORM, check)
+
+    def _assume_same_trips(self, counter: Counter, shapes: Shapes) -> Shape | None:
+        """Work-items leave a loop together if their limits differ just as their counters do. With
+        one limit, as in `for (i = id; i < n; i += step)`, they do unless it falls among them.
+        """
+        _, start, step, test, _ = counter
+        limit, shape, top = counter.limit, shapes.of(test.args[0]), type_range(start.type)[1]
+        if not all(map(self._is_early, (start, step, limit))) or not shapes.of(step).is_uniform:
+            return None
+        below, above = shape.spread(shapes.gang)
+        span, in_step = above - below + 1, shapes.of(limit) == shape
+        if not shape.is_affine or span > top // 8 or not (in_step or shapes.of(limit).is_uniform):
+            return None
+        is_even = step.op == limit.op == "int" and step.number % span == 0
+        is_even = is_even and _splits_evenly(test, shape, shapes, span)
+        if not (in_step or is_even or shapes.ranges.of(step)[1] >= span * _GANGS_IN_A_STEP):
+            return None
+
+        def check(tester: _Tester) -> Value:
+            out, by = tester.out, tester.first(step)
+            least = out.binary("add", tester.first(start), below)
+            end = out.binary("add", tester.first(limit), below * in_step)
+            holds = out.compare("ult", out.binary("sub", by, 1), top // 4)
+            by = out.select(holds, by, integer(by.type, 1))
+            ceiling = out.binary("sub", integer(by.type, top - 2 * span), out.binary("shl", by, 1))
+            order = "slt" if in_step and test.detail[0] == "s" else "ult"
+            for number in (least, end):  # So that nothing wraps.
+                holds = out.both(holds, out.compare(order, number, ceiling))
+            if in_step:
+                return holds
+            end = out.binary("add", end, int(counter.is_inclusive))
+            left = out.binary("urem", out.binary("sub", out.binary("sub", end, least), 1), by)
+            is_clear = out.compare("uge", left, span - 1)
+            return out.both(holds, out.either(out.compare("ule", end, least), is_clear))
 
         return self._keep(test, UNIFORM, check)
 
