@@ -123,6 +123,9 @@ class Forms:
             return self.first(value, copy)
         if stride and bits == EXACT and isinstance(lane, int):
             return self.advance(value.type, self.first(value, copy), stride * lane)
+        if stride and bits == EXACT and value.type == "ptr":
+            step = self.out.value(f"mul i64 {lane}, {stride}")
+            return self.out.value(f"getelementptr i8, ptr {self.first(value, copy)}, i64 {step}")
         if value.op in _ADDRESSING:
             args = [self.lane(arg, copy, lane, given) for arg in value.args]
             return self.out.value(spell(value, args, ""))

@@ -1,5 +1,6 @@
 """Loads and stores in which each lane has an address of its own."""
 
+from collections.abc import Iterator
 from functools import reduce
 from math import gcd
 
@@ -233,15 +234,19 @@ class Records(WideAccess):
             stored = f"{vector_of(count, self.element)} {record}"
             self.out.do(f"store {stored}, ptr {address}, align {self.alignment}")
 
-    def _addresses(self) -> list[str]:
+    def _addresses(self) -> Iterator[str]:
+        """Each as it is needed: there are too few registers to hold them all."""
         forms, out, lanes = self.forms, self.out, range(self.lanes)
         if not self.mask:
-            starts = (forms.lane(self.pointer, self.copy, lane) for lane in lanes)
-            return [forms.advance("ptr", start, self.pack.start) for start in starts]
+            with forms.taking_apart([self.pointer], self.copy):
+                for lane in lanes:
+                    start = forms.lane(self.pointer, self.copy, lane)
+                    yield forms.advance("ptr", start, self.pack.start)
+            return
         type_, own = forms.wide("ptr"), forms.vector(self.pointer, self.copy)
         own = out.value(f"getelementptr i8, {type_} {own}, i64 {self.pack.start}")
         choices = f"{type_} {own}, {type_} {forms.spread('ptr', SPARE)}"
         safe, slot = out.value(f"select {self.mask_type} {self.mask}, {choices}"), out.stack(type_)
         out.do(f"store volatile {type_} {safe}, ptr {slot}")
-        places = (forms.advance("ptr", slot, 8 * lane) for lane in lanes)
-        return [out.value(f"load volatile ptr, ptr {place}") for place in places]
+        for lane in lanes:
+            yield out.value(f"load volatile ptr, ptr {forms.advance('ptr', slot, 8 * lane)}")
