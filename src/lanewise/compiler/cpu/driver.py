@@ -11,6 +11,7 @@ from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.passes.barriers import NEXT
 from lanewise.compiler.passes.gang import Gang
+from lanewise.compiler.widening import tallies
 from lanewise.compiler.widening.versions import evaluate
 from lanewise.compiler.widening.widen import SELDOM
 from lanewise.compiler.widening.writer import Writer, vector_constant, vector_of
@@ -32,8 +33,13 @@ class Driver:
     def write(self, attributes: str) -> str:
         out, entry = self.out, self.launch.entry(attributes)
         self.launch.read(out)
+        for update in self.kernel.tallies:
+            tallies.start(out, update)
+            entry += tallies.definitions(update, attributes)
         with self._groups():
             self._regions()
+        for update in self.kernel.tallies:
+            tallies.finish(out, update)
         out.do("ret void")
         header = f"define internal void @{BODY}({', '.join(self.launch.passed)}) noinline"
         return f"{entry}\n{header} {attributes} {{\n{out.text()}\n}}\n"

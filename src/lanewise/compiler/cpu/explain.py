@@ -57,6 +57,9 @@ def _summary(plan: Plan) -> list[Remark]:
     remarks = [Remark(0, is_scalar, text)]
     if kernel.is_tiled:
         remarks.append(Remark(0, False, "work-groups are merged, and run in memory order"))
+    if kernel.new_range:
+        length, rows, _ = kernel.new_range
+        remarks.append(Remark(0, False, f"its work runs as a range of {length} by {rows}"))
     if size := plan.lowering.frames.item_bytes:
         remarks.append(Remark(0, False, f"each work-item keeps {size} bytes in memory"))
     return remarks
@@ -81,6 +84,8 @@ def _remarks(version: Version, cells: set[Value]) -> list[Remark]:
                 remarks.append(Remark(value.line, False, "one atomic operation serves all lanes"))
             elif root_of(value.args[0]) in memory.unshared:
                 remarks.append(Remark(value.line, False, "plain local accesses, lane by lane"))
+            elif root_of(value.args[0]) in memory.tallied:
+                remarks.append(Remark(value.line, False, "each thread tallies its own updates"))
             else:
                 remarks.append(Remark(value.line, True, "scalar: atomic or volatile, lane by lane"))
         if block in divergence.branches and not any(map(is_cold, block.successors)):

@@ -20,7 +20,8 @@ def emit(program: Program, facts: dict[str, Facts], target: CpuTarget, form: str
     """`form` is "object", "asm" or "ir"."""
     with closing(pipeline.module_of(variables_module(program), target)) as whole:
         for name in program.kernels:
-            with pipeline.optimised(program, name, facts[name], target) as (module, code):
+            optimised = pipeline.optimised(program, name, facts[name], target, reshapes=False)
+            with optimised as (module, code):
                 text = _HELPER.sub("\ndefine weak ", module.text())  # Kernels may share one.
             needs = code.fixed_bytes, code.item_bytes, code.lanes, code.uses_stack_bytes
             words = ", ".join(f"i64 {number}" for number in needs)

@@ -1,21 +1,27 @@
 """A kernel as LLVM left it: what it needs, and the inputs that the driver will give it."""
 
+from copy import copy
+
 from lanewise.compiler import primitives
 from lanewise.compiler.checks.placement import place_checks
-from lanewise.compiler.facts import Facts
+from lanewise.compiler.facts import Facts, Size
 from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
-from lanewise.compiler.ir.edit import substitute
+from lanewise.compiler.ir.edit import clone, substitute
 from lanewise.compiler.ir.reader import Reader
 from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.passes.accesses import MARGIN, Memory, root_of
+from lanewise.compiler.passes.folding import fold, row_length
 from lanewise.compiler.passes.gang import Gang, Shape
 from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.ranges import Range
 from lanewise.compiler.passes.reducible import canonical_flow
+from lanewise.compiler.passes.retries import fuse_retries
+from lanewise.compiler.passes.strides import dissolve
 from lanewise.compiler.passes.waits import find_wait
 from lanewise.compiler.prepare import ARGUMENTS, KERNEL, id_limit, pointer_name, primitive_range
 from lanewise.compiler.primitives import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.compiler.program import Kind, Signature
+from lanewise.compiler.widening.tallies import find_tallied
 
 # Inputs that differ between work-items. The driver gives their values for a gang's first.
 POSITIONS = tuple(named_input("i64", f"%position{d}") for d in range(3))  # In the group's loops.
@@ -53,7 +59,10 @@ class Kernel:
         self.local_bytes, self.local_alignment = 0, 1
         self._place_local_variables(reader, local_variables)
         self._describe_memory()
+        fuse_retries(self.function)
         values = list(self.function.values())
+        if machine.has_vectors and any(value.op == "atomicrmw" for value in values):
+            self.memory.tallied = find_tallied(values, self.memory)
         calls = {value.detail for value in values if value.op == "call"}
         self.primitives = {c[len(primitives.PREFIX) :] for c in calls if primitives.PREFIX in c}
         self.has_barriers = primitives.BARRIER in calls
@@ -76,7 +85,29 @@ class Kernel:
         self.is_tiled = not self.cooperates and not any(
             name[:-2] in _GROUPING for name in self.primitives
         )
+        self.new_range: Size | None = None
         self.unaliased = self._find_unaliased(values)
+        self.tallies = sorted(set(self.memory.tallied.values()))
+
+    def reshaped(self) -> list["Kernel"]:
+        """The same work over a better range: a flat one, and then perhaps one folded into rows."""
+        facts = self.facts
+        size, *others = facts.global_size or (0, 0, 0)
+        if not (self.is_tiled and facts.small_ids and facts.no_offset and others == [1, 1]):
+            return [self]
+        total = dissolve(self.function, size, self.memory)
+        flat = self if total == size else self._over(self.function, (total, 1, 1))
+        if not (length := row_length(flat.function, total)):
+            return [flat]
+        folded = self._over(clone(flat.function), (length, -(-total // length), 1))
+        fold(folded.function, total, length)
+        return [flat, folded]
+
+    def _over(self, function: Function, size: Size) -> "Kernel":
+        twin = copy(self)
+        twin.function, twin.new_range = function, size
+        twin.facts = self.facts._replace(global_size=size, local_size=None)
+        return twin
 
     def splits_global_ids(self) -> bool:
         """Whether it takes a global id apart, as in `id % 16`."""

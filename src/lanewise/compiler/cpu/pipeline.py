@@ -14,19 +14,22 @@ from lanewise.compiler.cpu.plan import Plan, make_plan
 from lanewise.compiler.cpu.targets import function_attributes, machine_of
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts, Size
+from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module
 from lanewise.compiler.primitives import BARRIER, SUB_GROUP_SIZE
 from lanewise.compiler.program import Program
+from lanewise.compiler.widening import tallies
 
 _UNROLL_LIMITS = (600, 200)
 _MOST_UNROLLED_BARRIERS = 24  # Each starts a region, which is planned and written on its own.
+_WELL_FILLED = 0.85  # Rows whose vectors are this full need no comparison with a flat range.
 _HALF = re.compile(r"\bhalf\b").search
 _STACK_FOR_EACH_VALUE = 64
 _STACK_FOR_CALLS = 16384
 
 
 def plan_kernel(
-    program: Program, name: str, facts: Facts, target: CpuTarget, dump: Dump
+    program: Program, name: str, facts: Facts, target: CpuTarget, dump: Dump, reshapes: bool = True
 ) -> tuple[Plan, str]:
     """How a kernel will run, and the rest of its module: constants and the functions it calls."""
     kernel, rest = _read_kernel(program, name, facts, target, dump, from_global_ids=False)
@@ -36,7 +39,12 @@ def plan_kernel(
         merged, its_rest = _read_kernel(program, name, facts, target, dump, from_global_ids=True)
         if merged.is_tiled and not merged.splits_global_ids():
             kernel, rest = merged, its_rest
-    return make_plan(kernel, machine_of(target), dump), rest
+    machine = machine_of(target)
+    kernels = kernel.reshaped() if reshapes and facts.hot and machine.has_vectors else [kernel]
+    length = kernels[-1].extent(0) or 1
+    if length >= _WELL_FILLED * align_up(length, machine.vector_bits // 32):
+        del kernels[:-1]
+    return min((make_plan(each, machine, dump) for each in kernels), key=lambda p: p.cycles), rest
 
 
 def _read_kernel(
@@ -71,17 +79,19 @@ def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget)
 
 @contextmanager
 def optimised(
-    program: Program, name: str, facts: Facts, target: CpuTarget
+    program: Program, name: str, facts: Facts, target: CpuTarget, reshapes: bool = True
 ) -> Iterator[tuple[backend.Module, CpuCode]]:
     """A kernel's module, ready for code generation, and all of its CpuCode but the image."""
     dump = Dump(name + "-hot" * facts.hot)
-    plan, rest = plan_kernel(program, name, facts, target, dump)
+    plan, rest = plan_kernel(program, name, facts, target, dump, reshapes)
     driver, kernel = Driver(plan, dump), plan.lowering.kernel
     text = driver.write(function_attributes(target))
     dump.after("driver", lambda: text)
     if _HALF(text) or _HALF(rest):
         rest += library.half_support()
     with closing(module_of(rest + text, target)) as module:
+        if kernel.tallies:
+            module.run("always_inliner")
         if not facts.hot:
             module.run("sroa", "instruction_combine", "simplify_cfg")
         elif plan.costliest.gang.items == 1:
@@ -89,6 +99,7 @@ def optimised(
         else:
             module.simplify(BODY, 1)
         dump.after("optimise", module.text)
+        stack = _STACK_FOR_EACH_VALUE * text.count("\n") + tallies.BYTES * len(kernel.tallies)
         code = CpuCode(
             b"",
             driver.launch.fixed_bytes,
@@ -96,7 +107,8 @@ def optimised(
             plan.lowering.lanes,
             _tile(plan) if kernel.is_tiled else None,
             kernel.waiting_line is not None,
-            _STACK_FOR_CALLS + _STACK_FOR_EACH_VALUE * text.count("\n"),
+            _STACK_FOR_CALLS + stack,
+            kernel.new_range,
         )
         yield module, code
         dump.after("generate", module.assembly, "s")

@@ -21,6 +21,11 @@ _LONGEST_RECORD = 32  # Bytes.
 _MOST_OPEN_CLUSTERS = 64
 
 
+class Update(NamedTuple):
+    operation: str  # As `atomicrmw` spells it.
+    type: str
+
+
 class Memory:
     """What is known of the allocations that a kernel's pointers come from, its *roots*."""
 
@@ -34,6 +39,7 @@ class Memory:
         self.frames: Value | None = None  # The root of private memory.
         self.padded: set[Value] = set()  # Unshared ones with a MARGIN that nothing else uses.
         self.unbounded: set[Value] = set()  # Those that `span_bits` says nothing about.
+        self.tallied: dict[Value | None, Update] = {}  # Those whose atomic updates may wait.
 
     def may_overlap(self, first: Value | None, second: Value | None) -> bool:
         if first not in self.roots or second not in self.roots or first is second:

@@ -1,5 +1,6 @@
 """Estimates the cycles that a gang takes for each work-item. Only comparisons are meaningful."""
 
+from collections import Counter
 from math import log2
 
 from lanewise.compiler.ir.core import DIVISIONS, Block, Value
@@ -135,10 +136,11 @@ class _Estimator:
             vectors = self.registers(value.args[0].type, index) if index.strides[0] is None else 0
             return (0.5 + 0.5 * vectors) * self.repeats(index)
         if not value.is_pure:
-            is_plain = value.is_ordered and root_of(value.args[0]) in self.memory.unshared
+            root = root_of(value.args[0]) if value.is_ordered else None
+            each = 1.0 if root in self.memory.unshared else 4 if root in self.memory.tallied else 10
             shared = value.args and self.shapes.of(value.args[0]).strides[0] == 0
             lanes = 1 if shared and op == "atomicrmw" else self.gang.lanes
-            return (1.0 if is_plain else 10.0) * lanes * self.gang.wide * self.gang.tall
+            return each * lanes * self.gang.wide * self.gang.tall
         repeats, is_wide = self.repeats(shape), shape.strides[0] is None
         if op == "gep" or (op in ("sext", "zext") and value.type == "i64"):
             return 0.1 * repeats  # Mostly folded into an address.
@@ -197,7 +199,9 @@ class _Estimator:
 
     def pressure(self, values: list[Value], loop: Loop | None) -> float:
         """The most vector registers that are live at once."""
-        inside = set(values)
+        inside, uses = set(values), Counter(arg for value in values for arg in value.args)
+        # The code generator moves a plain load to its only use.
+        late = {v for v in values if v.op == "load" and uses[v] == 1 and v not in self.gathers}
         live = {arg for v in values if v.op == "phi" for arg in v.args if arg in inside and loop}
         live |= {a for v in values for a in v.args if loop and a not in inside and v.op != "phi"}
         now = most = sum(map(self.weight, live))
@@ -205,7 +209,7 @@ class _Estimator:
             if value in live and value.op != "phi":
                 now -= self.weight(value)
             for arg in value.args if value.op != "phi" else ():
-                if arg not in live:
+                if arg not in live and arg not in late:
                     live.add(arg)
                     now += self.weight(arg)
             most = max(most, now)

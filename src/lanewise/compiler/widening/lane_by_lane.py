@@ -5,26 +5,29 @@ from lanewise.compiler.ir.printer import spell
 from lanewise.compiler.ir.types import is_integer
 from lanewise.compiler.passes.accesses import Memory, root_of
 from lanewise.compiler.passes.gang import Copy
+from lanewise.compiler.widening import tallies
 from lanewise.compiler.widening.forms import Forms
+from lanewise.compiler.widening.tallies import REDUCTIONS, neutral
 
 _OPERATORS = ("add", "sub", "and", "or", "xor", "fadd", "fsub")
-_FUNCTIONS = {"min": "smin", "max": "smax", "umin": "umin", "umax": "umax"}
-_FLOAT_FUNCTIONS = {"fmin": "minnum", "fmax": "maxnum"}
-_REDUCTIONS = {"add": "add", "sub": "add", "and": "and", "or": "or", "xor": "xor"} | _FUNCTIONS
+_FUNCTIONS = {name: function for name, function in REDUCTIONS.items() if name not in _OPERATORS}
+_FUNCTIONS |= {"fmin": "minnum", "fmax": "maxnum"}
 
 
 def is_combinable(value: Value, is_used: bool) -> bool:
     """Whether lanes that share an address may share one atomic operation."""
     if value.op != "atomicrmw" or not is_integer(value.type):
         return False
-    return value.flags == "add" or (value.flags in _REDUCTIONS and not is_used)
+    return value.flags == "add" or (value.flags in REDUCTIONS and not is_used)
 
 
 class LaneByLane:
     def __init__(self, value: Value, is_used: bool, forms: Forms, memory: Memory) -> None:
         self.value, self.is_used, self.forms, self.out = value, is_used, forms, forms.out
+        root = root_of(value.args[0]) if value.is_ordered else None
         # A group runs on one thread, so its local memory needs no locked instructions.
-        self.is_plain = value.is_ordered and root_of(value.args[0]) in memory.unshared
+        self.is_plain = root in memory.unshared
+        self.tallied = memory.tallied.get(root)
 
     def perform(self) -> None:
         forms, value, shape = self.forms, self.value, self.forms.shapes.varying
@@ -45,11 +48,11 @@ class LaneByLane:
 
     def _prefetch(self, copy: Copy) -> None:
         """Locked instructions wait for memory one after another. Prefetches wait together."""
-        forms, pointer = self.forms, self.value.args[0]
+        forms, pointer, owns = self.forms, self.value.args[0], int(not self.tallied)
         if forms.shapes.of(pointer).strides[0] is None and self.value.mask is None:
             for lane in range(forms.lanes):
                 address = forms.lane(pointer, copy, lane)
-                self.out.do(f"call void @llvm.prefetch(ptr {address}, i32 1, i32 3, i32 1)")
+                self.out.do(f"call void @llvm.prefetch(ptr {address}, i32 {owns}, i32 3, i32 1)")
 
     def _if(self, condition: str | None, args: list[str]) -> str:
         out = self.out
@@ -64,6 +67,9 @@ class LaneByLane:
         value, out = self.value, self.out
         if self.is_plain and (result := self._plain(args)):
             return result
+        if self.tallied:
+            tallies.note(out, self.tallied, value, *args)
+            return "poison"
         text = spell(value, args, value.flags)
         if value.type == "void":
             out.do(text)
@@ -75,7 +81,7 @@ class LaneByLane:
 
     def _plain(self, args: list[str]) -> str | None:
         value, out, operation = self.value, self.out, self.value.flags
-        type_, function = value.accessed_type, (_FUNCTIONS | _FLOAT_FUNCTIONS).get(operation)
+        type_, function = value.accessed_type, _FUNCTIONS.get(operation)
         if value.op == "atomicrmw" and not function and operation not in (*_OPERATORS, "xchg"):
             return None
         place = f"ptr {args[0]}, align {value.number}"
@@ -128,12 +134,10 @@ class LaneByLane:
 
     def _combined(self, copy: Copy, mask: str | None, live: str | None) -> str:
         value, forms, out, lanes = self.value, self.forms, self.out, self.forms.lanes
-        reduction, type_ = _REDUCTIONS[value.flags], forms.wide(value.type)
+        reduction, type_ = REDUCTIONS[value.flags], forms.wide(value.type)
         operands = forms.vector(value.args[1], copy)
         if mask:
-            half = 1 << (int(value.type[1:]) - 1)
-            neutral = {"and": -1, "umin": -1, "smin": half - 1, "smax": -half}.get(reduction, 0)
-            idle = f"{type_} splat ({value.type} {neutral})"
+            idle = f"{type_} splat ({value.type} {neutral(reduction, value.type)})"
             operands = out.value(f"select {forms.wide('i1')} {mask}, {type_} {operands}, {idle}")
         total = out.value(f"call {value.type} @llvm.vector.reduce.{reduction}({type_} {operands})")
         old = self._if(live, [forms.first(value.args[0], copy), total])

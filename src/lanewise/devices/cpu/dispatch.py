@@ -40,7 +40,7 @@ class CpuKernel(Code):
 class CpuDispatch(Dispatch):
     def __init__(self, kernel: CpuKernel, grid: Grid, workers: Workers) -> None:
         super().__init__(kernel, grid)
-        traits, items = kernel.traits, grid.global_size
+        traits, items = kernel.traits, kernel.traits.new_range or grid.global_size
         group = regroup(items, traits.tile, workers.threads) if traits.tile else grid.local_size
         x, y, z = (-(-size // step) for size, step in zip(items, group, strict=True))
         self._arenas = arenas = workers.arenas(

@@ -68,7 +68,8 @@ class KitDispatch(Dispatch):
         self._device = device = kernel.module.device
         self._entry = kernel.placed.symbols[ENTRY]
         self._spent_ns = self._runs = 0
-        traits, items, units = kernel.traits, grid.global_size, device.info.compute_units
+        traits, units = kernel.traits, device.info.compute_units
+        items = traits.new_range or grid.global_size
         group = regroup(items, traits.tile, units) if traits.tile else grid.local_size
         counts = [-(-size // step) for size, step in zip(items, group, strict=True)]
         self._header = *items, *grid.offset, *group, *counts, grid.dimensions
