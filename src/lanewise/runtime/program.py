@@ -1,6 +1,5 @@
 """A compiled program, and its state on each device."""
 
-import os
 from _thread import RLock
 from collections.abc import Callable
 
@@ -67,7 +66,7 @@ class Program:
 def _extended(code: compiled.Program) -> compiled.Program:
     """A front end that makes checks of its own needs no others."""
     has_own = f"\ndeclare void {CHECK}(" in code.ir
-    if not (has_own or os.environ.get("LANEWISE_CHECK")):
+    if not (has_own or settings.CHECK.get()):
         return code
     if not compiler.is_installed():
         raise compiled.CompileError(f"error: no checks can be made, as {compiler.NOT_INSTALLED}\n")
