@@ -1,0 +1,3 @@
+from lanewise.api.python import *  # noqa: F403
+
+__version__: str
