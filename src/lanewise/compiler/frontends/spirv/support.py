@@ -1,4 +1,4 @@
-"""The versions, capabilities and extensions that OpenCL modules may use."""
+"""The versions, capabilities and extensions that OpenCL's modules may use, and shaders."""
 
 VERSIONS = tuple((1, minor) for minor in range(7))
 INSTRUCTION_SETS = ("OpenCL.std",)
@@ -35,13 +35,44 @@ TOLERATED = {
     **{6187: "GlobalVariableHostAccessINTEL", 6441: "CacheControlsINTEL"},
     **{6029: "FloatControls2", 6460: "RegisterLimitsINTEL"},
 }
+SHADER = 1
+SHADER_CAPABILITIES = {
+    **{
+        number: CAPABILITIES[number]
+        for number in (9, 10, 11, 12, 22, 39, 43, 44, 46, 47, *range(61, 68), 71, 5612, 5613)
+    },
+    **{number: CAPABILITIES[number] for number in (5629, 6017, 6018, 6019, 6026, 6033, 6034)},
+    **{0: "Matrix", SHADER: "Shader", 25: "ImageGatherExtended", 50: "ImageQuery"},
+    **{49: "StorageImageExtendedFormats", 55: "StorageImageReadWithoutFormat"},
+    **{56: "StorageImageWriteWithoutFormat", 68: "GroupNonUniformQuad", 4437: "DeviceGroup"},
+    **{4433: "StorageBuffer16BitAccess", 4434: "UniformAndStorageBuffer16BitAccess"},
+    **{4448: "StorageBuffer8BitAccess", 4449: "UniformAndStorageBuffer8BitAccess"},
+    **{4435: "StoragePushConstant16", 4450: "StoragePushConstant8", 4464: "DenormPreserve"},
+    **{4466: "SignedZeroInfNanPreserve", 4467: "RoundingModeRTE", 5301: "ShaderNonUniform"},
+    **dict.fromkeys((28, 29, 30, 31, 5304, 5305), "ArrayDynamicIndexing"),
+    **dict.fromkeys((5306, 5307, 5308, 5309, 5311, 5312), "ArrayNonUniformIndexing"),
+    **{5345: "VulkanMemoryModel", 5346: "VulkanMemoryModelDeviceScope"},
+    **{5347: "PhysicalStorageBufferAddresses", 6016: "DotProductInputAll"},
+}
+# They serve other stages, whose entry points a module may have beside its compute shaders.
+OTHER_STAGES = (2, 3, 23, 24, 32, 33, 35, 51, 52, 57, 4427, 4436, 4439, 5379)
+
 # Only so that a refusal can name them.
 LACKING = {
-    **{0: "Matrix", 1: "Shader", 15: "ImageMipmap", 17: "Pipes", 19: "DeviceEnqueue"},
-    **{59: "NamedBarrier", 60: "PipeStorage", 68: "GroupNonUniformQuad", 5055: "ShaderClockKHR"},
+    **{15: "ImageMipmap", 17: "Pipes", 19: "DeviceEnqueue", 27: "StorageImageMultisample"},
+    **{34: "ImageCubeArray", 41: "SparseResidency", 45: "SampledCubeArray", 42: "MinLod"},
+    **{4423: "SubgroupBallotKHR", 4428: "WorkgroupMemoryExplicitLayoutKHR"},
+    **{4431: "SubgroupVoteKHR", 4441: "VariablePointersStorageBuffer", 4442: "VariablePointers"},
+    **{4465: "DenormFlushToZero", 4468: "RoundingModeRTZ", 4472: "RayQueryKHR"},
+    **{5016: "Int64ImageEXT", 5116: "BFloat16TypeKHR", 5302: "RuntimeDescriptorArray"},
+    **{59: "NamedBarrier", 60: "PipeStorage", 5055: "ShaderClockKHR"},
     **{4473: "UntypedPointersKHR", 5603: "FunctionPointersINTEL", 5606: "AsmINTEL"},
-    **{5616: "AtomicFloat16MinMaxEXT", 5617: "VectorComputeINTEL", 6016: "DotProductInputAll"},
+    **{
+        5616: "AtomicFloat16MinMaxEXT",
+        5617: "VectorComputeINTEL",
+    },
     **{5817: "VariableLengthArrayINTEL", 6022: "CooperativeMatrixKHR", 6089: "LongCompositesINTEL"},
     **{6095: "AtomicFloat16AddEXT", 6115: "BFloat16ConversionINTEL", 6141: "SplitBarrierINTEL"},
     **{6169: "FPMaxErrorINTEL", 6528: "BindlessImagesINTEL"},
 }
+NAMES = CAPABILITIES | SHADER_CAPABILITIES | LACKING

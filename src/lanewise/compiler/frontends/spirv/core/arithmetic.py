@@ -67,6 +67,9 @@ def _real(out: Writer, type: Type, a: int, b: int) -> Value:
 def _shift(out: Writer, type: Type, base: int, count: int) -> Value:
     operation = _OPERATIONS[out.name]
     distance = out.resize(out.operand(count, "int", lanes=type.lanes), type.require("int"))
+    if distance.number is None or distance.number >= type.bits:
+        # Too long a shift yields some number here, but poison in LLVM.
+        distance = out.binary("urem", distance, constant(type, type.bits))
     flags = _wrapping(out) if operation == "shl" else ""
     return out.binary(operation + flags, out.get(base, type), distance)
 
@@ -108,13 +111,12 @@ def _modulo(out: Writer, type: Type, a: int, b: int) -> Value:
 
 @TABLE.add("value", VectorTimesScalar=142)
 def _scale(out: Writer, type: Type, vector: int, scalar: int) -> Value:
-    factor = out.gather(type.require("float"), [out.get(scalar)] * type.lanes)
+    factor = out.splat(out.get(scalar), type.require("float"))
     return out.binary("fmul" + out.fast_math(), out.get(vector, type), factor)
 
 
 def _fold(out: Writer, operation: str, vector: Value) -> Value:
-    lanes = [out.extract(vector, lane) for lane in range(vector.type.lanes)] or [vector]
-    return reduce(lambda total, lane: out.binary(operation, total, lane), lanes)
+    return reduce(lambda total, lane: out.binary(operation, total, lane), out.lanes(vector))
 
 
 @TABLE.add("value", Dot=148)
@@ -133,12 +135,16 @@ def _integer_dot(out: Writer, type: Type, a: int, b: int, *rest: int) -> Value:
     pair = [out.get(a), out.get(b)]
     pair = [out.cast("bitcast", each, four) if each.type.ir == "i32" else each for each in pair]
     signs = {"SD": "ss", "UD": "uu", "SU": "su"}[out.name[:2]]
+    if pair[0].type.require("int").ir != pair[1].type.ir:
+        raise InvalidError("its vectors differ in type")
+    wide = pair[0].type.like("int", type.require("int").bits)
+    left, right = (out.resize(v, wide, sign == "s") for v, sign in zip(pair, signs, strict=True))
+    total = _fold(out, "add", out.binary("mul", left, right))
     if not out.name.endswith("Sat"):
-        total = out.call("dot", INT, *pair, signs=signs)
-        return out.resize(total, type.require("int").element, signs != "uu")
+        return total
     if not rest:
         raise InvalidError("it has too few words")
-    return out.call("dot_acc_sat", type, *pair, out.get(rest[0], INT), signs=signs + signs[0])
+    return out.call("add_sat", type, total, out.get(rest[0], total.type), signs=signs[0])
 
 
 @TABLE.add("value", IAddCarry=149, ISubBorrow=150, UMulExtended=151, SMulExtended=152)

@@ -5,7 +5,6 @@ from lanewise.compiler.frontends.spirv.core.values import InvalidError, Type, Va
 from lanewise.compiler.frontends.spirv.core.writer import Writer
 
 TABLE = Table()
-MOST_COPIED_MEMBERS = 100_000
 
 _UNDEFINED_LANE = 0xFFFFFFFF
 
@@ -14,10 +13,6 @@ def _vector(out: Writer, id: int) -> Value:
     if not (value := out.get(id)).type.lanes:
         raise InvalidError(f"%{id} is not a vector")
     return value
-
-
-def _lanes(out: Writer, value: Value) -> list[Value]:
-    return [out.extract(value, lane) for lane in range(value.type.lanes)] or [value]
 
 
 @TABLE.add("value", VectorExtractDynamic=77)
@@ -50,7 +45,7 @@ def _shuffle(out: Writer, type: Type, a: int, b: int, *order: int) -> Value:
 def _construct(out: Writer, type: Type, *ids: int) -> Value:
     members = [out.get(id) for id in ids]
     if type.lanes:
-        members = [lane for member in members for lane in _lanes(out, member)]
+        members = [lane for member in members for lane in out.lanes(member)]
     return out.gather(type, members)
 
 
@@ -75,13 +70,10 @@ def _insert(out: Writer, type: Type, member: int, id: int, first: int, *rest: in
 
 @TABLE.add("value", CopyLogical=400)
 def _copy_logically(out: Writer, type: Type, id: int) -> Value:
-    limit = len(out.lines) + MOST_COPIED_MEMBERS
-
     def rebuild(value: Value, wanted: Type) -> Value:
         if value.type.ir == wanted.ir:
             return value
-        if len(out.lines) + wanted.require("array", "struct").length > limit:
-            raise InvalidError(f"it copies over {MOST_COPIED_MEMBERS} members")
+        out.translation.expand(wanted.require("array", "struct").length)
         parts = [rebuild(out.extract(value, i), wanted.member(i)) for i in range(wanted.length)]
         return out.gather(wanted, parts)
 

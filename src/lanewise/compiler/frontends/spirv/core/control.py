@@ -101,7 +101,8 @@ def _unreachable(out: Writer) -> None:
 
 @TABLE.add("value", Phi=245)
 def _phi(out: Writer, type: Type, *pairs: int) -> Value:
-    if not out.block or not out.lines[-1].endswith((":", " ")) or len(pairs) % 2:
+    is_first = out.block and out.block not in out.exits and out.lines[-1].endswith((":", " "))
+    if not is_first or len(pairs) % 2:
         raise InvalidError("it is not at the start of a block, or is cut short")
     value = out.emit(type, f"phi {type.ir} ")
     sources = dict(zip(pairs[1::2], pairs[::2], strict=True))
@@ -114,10 +115,11 @@ def _call(out: Writer, type: Type, function: int, *ids: int) -> Value:
     symbol, _, result, parameters = out.translation.prototype(function)
     if len(ids) != len(parameters):
         raise InvalidError(f"the function takes {len(parameters)} arguments, not {len(ids)}")
-    listed = ", ".join(
+    given = (
         f"{each.declared} {out.get(id, each.type).text}"
         for each, id in zip(parameters, ids, strict=True)
     )
+    listed = ", ".join((*out.translation.hidden, *given))
     return out.emit(result, f"call spir_func {result.ir} {symbol}({listed})")
 
 

@@ -1,7 +1,6 @@
 """Types, constants and variables."""
 
 import operator
-import struct
 from collections.abc import Callable, Sequence
 
 from lanewise.compiler.frontends.spirv.core import module as binary
@@ -18,6 +17,7 @@ from lanewise.compiler.frontends.spirv.core.values import (
     numeric,
     pointer_ir,
     quote,
+    real_from_bits,
     zero,
 )
 from lanewise.compiler.frontends.spirv.core.writer import Writer
@@ -67,7 +67,7 @@ def _vector(translation: Translation, id: int, element: int, lanes: int) -> Type
     return numeric(scalar.kind, scalar.bits, lanes)
 
 
-def _aggregate(kind: str, ir: str, members: Sequence[Type], length: int) -> Type:
+def aggregate(kind: str, ir: str, members: Sequence[Type], length: int) -> Type:
     weight = 1 + sum(member.weight for member in members)
     depth = 1 + max((member.depth for member in members), default=0)
     if weight > MOST_TYPE_WEIGHT or depth > MOST_NESTING:
@@ -86,7 +86,7 @@ def _array(translation: Translation, id: int, element: int, length: int) -> Type
     member, count = translation.sized(element), translation.initialisers.number(length)
     if count * _elements(member) > MOST_ELEMENTS:
         raise InvalidError(f"it has over {MOST_ELEMENTS} elements")
-    return _aggregate("array", f"[{count} x {member.ir}]", [member], count)
+    return aggregate("array", f"[{count} x {member.ir}]", [member], count)
 
 
 @TABLE.add("type", TypeStruct=30)
@@ -95,7 +95,7 @@ def _structure(translation: Translation, id: int, *fields: int) -> Type:
     packed = translation.module.decoration(id, _PACKED) is not None
     body = f"{{ {', '.join(member.ir for member in members)} }}" if members else "{}"
     translation.structures.append(f"%s{id} = type " + (f"<{body}>" if packed else body))
-    return _aggregate("struct", f"%s{id}", members, len(members))._replace(packed=packed)
+    return aggregate("struct", f"%s{id}", members, len(members))._replace(packed=packed)
 
 
 @TABLE.add("type", TypeOpaque=31)
@@ -158,15 +158,7 @@ def _truth(out: Writer, type: Type) -> Value:
 def _number(out: Writer, type: Type, low: int, high: int = 0) -> Value:
     scalar = type.require("int", "float").element
     bits = _specialised(out, high << 32 | low) % (1 << scalar.bits)
-    if scalar.kind == "int":
-        return constant(scalar, bits)
-    if scalar.bits == 16:
-        return Value(scalar, f"0xH{bits:04X}")
-    if scalar.bits == 32 and bits >> 23 & 0xFF == 0xFF:  # LLVM writes a float as a double.
-        bits = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
-    elif scalar.bits == 32:
-        bits = int.from_bytes(struct.pack(">d", *struct.unpack(">f", bits.to_bytes(4))))
-    return Value(scalar, f"0x{bits:016X}")
+    return constant(scalar, bits) if scalar.kind == "int" else real_from_bits(scalar, bits)
 
 
 @TABLE.add("value", ConstantComposite=44, SpecConstantComposite=51)
@@ -182,9 +174,10 @@ def _composite(out: Writer, type: Type, *ids: int) -> Value:
         raise InvalidError(f"it takes over {MOST_CONSTANT_TEXT >> 20} MB to write out")
     numbers = [member.number for member in members if member.number is not None]
     if type.ir == f"[{len(numbers)} x i8]":
-        return Value(type, "c" + quote(bytes(numbers)))
+        return Value(type, "c" + quote(bytes(numbers)), parts=tuple(members))
     form = "<%s>" if type.lanes else "[%s]" if type.kind == "array" else "{ %s }"
-    return Value(type, (f"<{form}>" if type.packed else form) % ", ".join(map(str, members)))
+    text = (f"<{form}>" if type.packed else form) % ", ".join(map(str, members))
+    return Value(type, text, parts=tuple(members))
 
 
 def _quotient(a: int, b: int) -> int:
@@ -221,18 +214,29 @@ def _operation(out: Writer, type: Type, opcode: int, *ids: int) -> Value | None:
         raise InvalidError(f"the opcode {opcode} cannot make a constant")
     instruction.check((0, 0, *ids))
     name = instruction.name
-    if name in _FOLDS and type.kind in ("int", "bool"):
-        is_signed = (name[:2] != "Sh" and name[0] == "S") or name == "ShiftRightArithmetic"
-        numbers = [
-            signed(value.number, value.type.bits) if is_signed else value.number
-            for value in map(out.get, ids)
-            if value.number is not None
-        ]
-        if len(numbers) == len(ids):
-            return constant(type, _FOLDS[name](*numbers))
+    if name in _FOLDS and (folded := _fold(out, name, type, [out.get(id) for id in ids])):
+        return folded
     out.name = name
     value: Value | None = instruction.handler(out, type, *ids)
     return value
+
+
+def _fold(out: Writer, name: str, type: Type, values: list[Value]) -> Value | None:
+    if name == "Select" and values[0].number is not None:
+        return values[1 if values[0].number else 2]
+    if type.kind not in ("int", "bool") or any(each.type.lanes != type.lanes for each in values):
+        return None
+    if type.lanes:
+        columns = zip(*map(out.lanes, values), strict=True)
+        lanes = [_fold(out, name, type.element, list(column)) for column in columns]
+        return out.gather(type, [lane for lane in lanes if lane]) if all(lanes) else None
+    is_signed = (name[:2] != "Sh" and name[0] == "S") or name == "ShiftRightArithmetic"
+    numbers = [
+        signed(value.number, value.type.bits) if is_signed else value.number
+        for value in values
+        if value.number is not None
+    ]
+    return constant(type, _FOLDS[name](*numbers)) if len(numbers) == len(values) else None
 
 
 @TABLE.add("value", Variable=binary.VARIABLE)

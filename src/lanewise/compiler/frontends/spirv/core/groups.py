@@ -71,8 +71,8 @@ def _broadcast(out: Writer, type: Type, scope: int, id: int, item: int) -> Value
         return _apply(out, "sub_group_broadcast", out.get(id), _lane(out, item))
     where = out.get(item)
     where.type.require("int")
-    parts = [out.extract(where, lane) for lane in range(where.type.lanes)] or [where]
-    return _apply(out, "work_group_broadcast", out.get(id), *(out.resize(p, LONG) for p in parts))
+    parts = [out.resize(part, LONG) for part in out.lanes(where)]
+    return _apply(out, "work_group_broadcast", out.get(id), *parts)
 
 
 @TABLE.add("value", GroupIAdd=264, GroupFAdd=265, GroupFMin=266, GroupUMin=267, GroupSMin=268)
@@ -125,6 +125,19 @@ def _first(out: Writer, type: Type, scope: int, id: int) -> Value:
 def _move(out: Writer, type: Type, scope: int, id: int, lane: int) -> Value:
     name = f"{_group(out, scope)}_{_MOVES[out.name.removeprefix('GroupNonUniform')]}"
     return _apply(out, name, out.get(id), _lane(out, lane))
+
+
+@TABLE.add("value", GroupNonUniformQuadBroadcast=365)
+def _from_quad(out: Writer, type: Type, scope: int, id: int, index: int) -> Value:
+    first = out.binary("and", out.call("get_sub_group_local_id", INT), constant(INT, -4))
+    lane = out.binary("add", first, _lane(out, index))
+    return _apply(out, f"{_group(out, scope)}_shuffle", out.get(id), lane)
+
+
+@TABLE.add("value", GroupNonUniformQuadSwap=366)
+def _swap_in_quad(out: Writer, type: Type, scope: int, id: int, direction: int) -> Value:
+    distance = constant(INT, out.number(direction) + 1)  # Across, down or diagonally.
+    return _apply(out, f"{_group(out, scope)}_shuffle_xor", out.get(id), distance)
 
 
 @TABLE.add("value", GroupNonUniformRotateKHR=4431)

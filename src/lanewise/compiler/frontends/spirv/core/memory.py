@@ -21,7 +21,7 @@ _VOLATILE, _ALIGNED = 1, 2
 _WITH_OPERAND = _ALIGNED | 0x8 | 0x10 | 0x10000 | 0x20000
 
 
-def _access(pointer: Value, words: Sequence[int]) -> tuple[bool, int, Sequence[int]]:
+def access_of(pointer: Value, words: Sequence[int]) -> tuple[bool, int, Sequence[int]]:
     """Whether it is volatile; its alignment, or 0 for the type's own; and the words left over."""
     mask = words[0] if words else 0
     used = 1 + (mask & _WITH_OPERAND).bit_count()
@@ -32,7 +32,7 @@ def _access(pointer: Value, words: Sequence[int]) -> tuple[bool, int, Sequence[i
 
 
 def _place(pointer: Value, words: Sequence[int]) -> tuple[str, str]:
-    is_volatile, alignment, _ = _access(pointer, words)
+    is_volatile, alignment, _ = access_of(pointer, words)
     return " volatile" * is_volatile, f"{pointer}, align {alignment}" if alignment else str(pointer)
 
 
@@ -55,8 +55,8 @@ def _size(type: Type) -> Value:
 
 def _copy(out: Writer, target: int, source: int, size: Value, access: Sequence[int]) -> None:
     to, start = out.operand(target, "pointer"), out.operand(source, "pointer")
-    volatile_write, write_alignment, rest = _access(to, access)
-    volatile_read, read_alignment, _ = _access(start, rest or access)
+    volatile_write, write_alignment, rest = access_of(to, access)
+    volatile_read, read_alignment, _ = access_of(start, rest or access)
     ends = (
         f"{pointer.type.ir} align {alignment or 1} {pointer.text}"
         for pointer, alignment in ((to, write_alignment), (start, read_alignment))

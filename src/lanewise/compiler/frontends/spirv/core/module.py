@@ -2,7 +2,7 @@
 
 import sys
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from lanewise.compiler.frontends.spirv.core.values import InvalidError
@@ -11,14 +11,15 @@ from lanewise.compiler.program import CompileError
 MAGIC = 0x07230203
 NEWEST_MINOR_VERSION = 6
 MOST_BYTES = 256 << 20
+MOST_GROUP_DECORATIONS = 64
 
 SPEC_ID, BUILT_IN, CONSTANT, LINKAGE, ALIGNMENT = 1, 11, 22, 41, 44  # Decorations.
-FUNCTION, PARAMETER, VARIABLE = 54, 55, 59  # Opcodes.
+LINE, EXTENDED, FUNCTION, PARAMETER, VARIABLE = 8, 12, 54, 55, 59  # Opcodes.
+COMPUTE_MODEL, KERNEL_MODEL = 5, 6
 
 _HEADER_WORDS = 5
 _FUNCTION_END = 56
-_ASIDES = {0, 8, 317}  # OpNop, OpLine and OpNoLine.
-_EXTENDED = 12
+_ASIDES = {0, LINE, 317}  # With OpNop and OpNoLine.
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -95,6 +96,10 @@ class Module:
         self.modes: dict[int, dict[int, Sequence[int]]] = {}
         self.names: dict[int, Sequence[int]] = {}
         self.decorations: dict[int, list[tuple[int, ...]]] = {}
+        self.member_decorations: dict[tuple[int, int], dict[int, Sequence[int]]] = {}
+        self.member_names: dict[tuple[int, int], Sequence[int]] = {}
+        self.debug: list[int] = []  # The positions of strings and of what describes the source.
+        self.lines: dict[int, int] = {}  # From an instruction's position to its OpLine's.
         self.functions: dict[int, list[int]] = {}  # The position of each one's instructions.
         self._scan()
         if not self.memory_model:
@@ -114,12 +119,19 @@ class Module:
                 return found[1:]
         return None
 
+    def require_only(self, offered: Container[int], names: Mapping[int, str]) -> None:
+        """Raises CompileError if the module declares any other capability."""
+        for capability, position in self.capabilities.items():
+            if capability not in offered:
+                name = names.get(capability, capability)
+                raise failure("Capability", position, f"the capability {name} is not supported")
+
     def name(self, id: int) -> str:
         return string(self.names[id]).decode(errors="replace") if id in self.names else ""
 
     def _scan(self) -> None:
         words, position, known = self.words, _HEADER_WORDS, self.instructions
-        total = len(words)
+        total, line = len(words), 0
         function: list[int] | None = None
         while position < total:
             opcode, count = words[position] & 0xFFFF, words[position] >> 16
@@ -127,13 +139,15 @@ class Module:
                 reason = "the module ends inside it" if count else "it has no words"
                 raise failure(self._name_of(opcode), position, reason)
             if opcode in _ASIDES:
-                pass
+                line = position if opcode == LINE else line
             elif function is None:
-                function = self._declare(position)
+                function, line = self._declare(position), 0
             elif opcode == _FUNCTION_END:
                 function = None
             else:
                 function.append(position)
+                if line:
+                    self.lines[position], line = line, 0
                 if opcode not in known:
                     self.unknown.setdefault(opcode, position)
             position += count
@@ -162,7 +176,9 @@ class Module:
                 return self.functions.setdefault(operands[1], [position])
             elif instruction.form == "action":
                 raise InvalidError("it is outside any function")
-            elif opcode != _EXTENDED:  # Here, those are debug information.
+            elif opcode == EXTENDED:
+                self.debug.append(position)
+            else:
                 id = operands[instruction.form == "value"]
                 if self.definitions.setdefault(id, position) != position:
                     raise InvalidError(f"%{id} is defined twice")
@@ -187,14 +203,18 @@ def _read_words(data: bytes) -> "array[int]":
     return words
 
 
-@_PREAMBLE.add("action", SourceContinued=2, Source=3, SourceExtension=4, MemberName=6, String=7)
+@_PREAMBLE.add("action", SourceExtension=4, DecorationGroup=73, ExtInstWithForwardRefsKHR=4433)
 @_PREAMBLE.add("action", Extension=10, TypeForwardPointer=39, ModuleProcessed=330)
-@_PREAMBLE.add("action", MemberDecorate=72, DecorationGroup=73, GroupMemberDecorate=75)
 @_PREAMBLE.add("action", DecorateId=332, DecorateString=5632, MemberDecorateString=5633)
 @_PREAMBLE.add("action", AliasDomainDeclINTEL=5911, AliasScopeDeclINTEL=5912)
 @_PREAMBLE.add("action", AliasScopeListDeclINTEL=5913)
 def _remark(module: Module, *operands: int) -> None:
     """These change no result. An extension shows in the capabilities that it brings."""
+
+
+@_PREAMBLE.add("action", SourceContinued=2, Source=3, String=7)
+def _source(module: Module, *operands: int) -> None:
+    module.debug.append(module.position)
 
 
 @_PREAMBLE.add("action", Capability=17)
@@ -215,9 +235,11 @@ def _memory_model(module: Module, addressing: int, model: int) -> None:
 @_PREAMBLE.add("action", EntryPoint=15)
 def _entry_point(module: Module, model: int, function: int, *rest: int) -> None:
     name = string(rest).decode(errors="replace")
-    if not name or name in module.entry_points:
+    namesake = module.entry_points.get(name)
+    if not name or (namesake and namesake.model == model):
         raise InvalidError(f"the name {name!r} is empty or taken")
-    module.entry_points[name] = EntryPoint(model, function, module.position)
+    if not namesake or model in (COMPUTE_MODEL, KERNEL_MODEL):  # Stages may share a name.
+        module.entry_points[name] = EntryPoint(model, function, module.position)
 
 
 @_PREAMBLE.add("action", ExecutionMode=16, ExecutionModeId=331)
@@ -235,8 +257,31 @@ def _decorate(module: Module, id: int, kind: int, *operands: int) -> None:
     module.decorations.setdefault(id, []).append((kind, *operands))
 
 
+@_PREAMBLE.add("action", MemberName=6)
+def _name_member(module: Module, id: int, member: int, *name: int) -> None:
+    module.member_names[id, member] = name
+
+
+@_PREAMBLE.add("action", MemberDecorate=72)
+def _decorate_member(module: Module, id: int, member: int, kind: int, *operands: int) -> None:
+    module.member_decorations.setdefault((id, member), {})[kind] = operands
+
+
+@_PREAMBLE.add("action", GroupMemberDecorate=75)
+def _decorate_members(module: Module, group: int, *pairs: int) -> None:
+    for id, member in zip(pairs[::2], pairs[1::2], strict=False):
+        for decoration in _group(module, group):
+            _decorate_member(module, id, member, *decoration)
+
+
+def _group(module: Module, id: int) -> list[tuple[int, ...]]:
+    if len(shared := module.decorations.get(id, [])) > MOST_GROUP_DECORATIONS:
+        raise InvalidError(f"the group has over {MOST_GROUP_DECORATIONS} decorations")
+    return shared
+
+
 @_PREAMBLE.add("action", GroupDecorate=74)
 def _decorate_group(module: Module, group: int, *targets: int) -> None:
-    shared = module.decorations.get(group, [])
+    shared = _group(module, group)
     for id in targets:
         module.decorations[id] = [*dict.fromkeys(module.decorations.get(id, []) + shared)]

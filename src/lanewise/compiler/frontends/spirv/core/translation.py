@@ -1,17 +1,19 @@
 """One module on its way to LLVM text. Only what the roots lead to is translated."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lanewise.compiler.frontends.division import guard_divisions
 from lanewise.compiler.frontends.spirv.core import module as binary
+from lanewise.compiler.frontends.spirv.core.lines import SourceLines
 from lanewise.compiler.frontends.spirv.core.module import Instruction, Module, failure
 from lanewise.compiler.frontends.spirv.core.values import InvalidError, Type, Value, quote
 from lanewise.compiler.frontends.spirv.core.writer import Writer
 from lanewise.compiler.frontends.text import HEADER
 
 MOST_NESTING = 100
+MOST_EXPANSION = 200_000
 EXPORT, IMPORT, LINK_ONCE = range(3)
 
 _RESERVED = ("llvm.", "lw.", "__lw_", "__printf_")
@@ -52,6 +54,8 @@ class Variable(NamedTuple):
 
 
 class Translation:
+    hidden: tuple[str, ...] = ()  # Parameters that every function has first, and hands on.
+
     def __init__(
         self, module: Module, environment: Environment, constants: Mapping[int, bytes]
     ) -> None:
@@ -64,12 +68,24 @@ class Translation:
         self.declarations: dict[str, str] = {}
         self.definitions: list[str] = []
         self.metadata: list[str] = []
-        self.initialisers = Writer(self, None)
+        self.initialisers = self.writer(None)
         self._types: dict[int, Type] = {}
         self._prototypes: dict[int, Prototype] = {}
         self._pending: list[int] = []
         self._taken = set(module.entry_points)
         self._open: set[int] = set()
+        self._expansion = 0
+        self._source = SourceLines(module)
+        self._debug_unit = ""
+
+    def writer(self, prototype: Prototype | None) -> Writer:
+        return Writer(self, prototype)
+
+    def expand(self, members: int) -> None:
+        """Account for a short instruction that takes code for each of so many members."""
+        self._expansion += members
+        if self._expansion > MOST_EXPANSION:
+            raise InvalidError(f"the module moves over {MOST_EXPANSION:,} members one by one")
 
     def declared(self, id: int, form: str, run: Callable[[int], Any]) -> Any:
         """What `run` makes of the position of a type, constant or global variable."""
@@ -162,13 +178,24 @@ class Translation:
 
     def node(self, items: list[str]) -> str:
         """A new node of metadata."""
-        self.metadata.append(f"!{len(self.metadata)} = !{{{', '.join(items)}}}")
+        return self._numbered(f"!{{{', '.join(items)}}}")
+
+    def _numbered(self, node: str) -> str:
+        self.metadata.append(f"!{len(self.metadata)} = {node}")
         return f"!{len(self.metadata) - 1}"
+
+    def translate_functions(self) -> None:
+        """All that have been asked for, and those that they call."""
+        while self._pending:
+            self._translate(self._pending.pop())
 
     def finish(self, attributes: str) -> str:
         """The module's text. Every function has the `attributes`, as group #0."""
-        while self._pending:
-            self._translate(self._pending.pop())
+        self.translate_functions()
+        if self._debug_unit:
+            version = self.node(["i32 2", '!"Debug Info Version"', "i32 3"])
+            self.metadata.append(f"!llvm.module.flags = !{{{version}}}")
+            self.metadata.append(f"!llvm.dbg.cu = !{{{self._debug_unit}}}")
         variables = [self._define(variable) for variable in self.variables]  # It grows on the way.
         declarations = (f"declare spir_func {each}" for each in self.declarations.values())
         parts = (
@@ -189,16 +216,42 @@ class Translation:
         prototype = name, linkage, result, parameters = self._prototypes[id]
         opening, *positions = self.module.functions[id]
         body = positions[len(parameters) :]
-        listed = ", ".join(f"{each.declared} %p{i}" for i, each in enumerate(parameters))
+        own = (f"{each.declared} %p{i}" for i, each in enumerate(parameters))
+        listed = ", ".join((*self.hidden, *own))
         if linkage == "external":
             self.declarations[name] = f"{result.ir} {name}({listed}) #0"
             return
+        out = self.writer(prototype)
+        scope = self._locate(out, body)
         try:
-            code = Writer(self, prototype).write(body)
+            code = out.write(body)
         except InvalidError as error:
             raise failure("Function", opening, error) from None
-        header = f"define {linkage} spir_func {result.ir} {name}({listed}) #0"
+        header = f"define {linkage} spir_func {result.ir} {name}({listed}) #0{scope}"
         self.definitions.append(f"{header} {{\n{code}\n}}")
+
+    def _locate(self, out: Writer, body: Sequence[int]) -> str:
+        """Give the writer any source lines, and return what the function's header then needs."""
+        if not (lines := self._source.within(body)):
+            return ""  # Once inlined, its code has the line of the call.
+        if not self._debug_unit:
+            file = self._numbered('!DIFile(filename: "module", directory: "")')
+            self._debug_unit = self._numbered(
+                f"distinct !DICompileUnit(language: DW_LANG_C99, file: {file}, "
+                "emissionKind: LineTablesOnly)"
+            )
+        type = self._numbered("!DISubroutineType(types: !{})")
+        scope = self._numbered(
+            f'distinct !DISubprogram(name: "function", type: {type}, '
+            f"spFlags: DISPFlagDefinition, unit: {self._debug_unit})"
+        )
+        lines = {body[0]: 0} | lines  # LLVM wants a place for every call.
+        nodes = {
+            line: self._numbered(f"!DILocation(line: {line}, scope: {scope})")
+            for line in dict.fromkeys(lines.values())
+        }
+        out.locations = {position: f", !dbg {nodes[line]}" for position, line in lines.items()}
+        return f" !dbg {scope}"
 
 
 def symbol(name: str) -> str:

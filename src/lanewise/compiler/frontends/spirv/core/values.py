@@ -1,6 +1,7 @@
 """SPIR-V's types and values, each with its spelling in LLVM."""
 
 import re
+import struct
 from functools import cache
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ class Type(NamedTuple):
     length: int = 0  # Of an array or structure.
     pointee: int = 0  # An id, as a structure may point to itself.
     space: int = 0
+    stride: int = 0  # Between what a pointer points to and its neighbour, if that is stated.
     name: str = ""  # As the built-in library knows it, unless it is a plain number.
     packed: bool = False  # A structure without padding, or a pointer into one.
     weight: int = 1  # How many types it takes to spell out.
@@ -70,6 +72,8 @@ class Value(NamedTuple):
     text: str
     block: int = 0  # The label of the block that computes it, or 0 if it is known everywhere.
     number: int | None = None  # Of a constant scalar integer or boolean, without sign.
+    parts: tuple["Value", ...] = ()  # The members of a composite, where they are at hand.
+    note: object = None  # What else an environment knows of it.
 
     def __str__(self) -> str:
         return f"{self.type.ir} {self.text}"
@@ -81,6 +85,23 @@ def constant(type: Type, number: int) -> Value:
     if type.lanes:
         return Value(type, f"splat (i{type.bits} {text})")
     return Value(type, text, 0, number % (1 << type.bits))
+
+
+def real_from_bits(scalar: Type, bits: int) -> Value:
+    if scalar.bits == 16:
+        return Value(scalar, f"0xH{bits:04X}")
+    if scalar.bits == 32 and bits >> 23 & 0xFF == 0xFF:  # LLVM writes a float as a double.
+        bits = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
+    elif scalar.bits == 32:
+        bits = int.from_bytes(struct.pack(">d", *struct.unpack(">f", bits.to_bytes(4))))
+    return Value(scalar, f"0x{bits:016X}")
+
+
+def real(type: Type, number: float) -> Value:
+    """The nearest floating-point number, in every lane."""
+    code = {16: ">e", 32: ">f", 64: ">d"}[type.require("float").bits]
+    scalar = real_from_bits(type.element, int.from_bytes(struct.pack(code, number)))
+    return Value(type, f"splat ({scalar})") if type.lanes else scalar
 
 
 def zero(type: Type) -> Value:

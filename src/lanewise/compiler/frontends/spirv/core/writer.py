@@ -50,7 +50,10 @@ class Writer:
         self.lines: list[str] = []
         self.blocks: dict[int, None] = {}
         self.edges: dict[int, list[int]] = {}  # The labels that lead to each.
+        self.exits: dict[int, str] = {}  # Where each block ends that was split on the way.
         self.phis: list[Phi] = []
+        self.locations: dict[int, str] = {}  # In the source, by the position where each begins.
+        self._location = ""
         self._prologue = ["entry:"]
         self._count = 0
         self._crossings: dict[tuple[int, int], int] = {}  # From a definition's block to a use's.
@@ -58,6 +61,11 @@ class Writer:
             each.id: Value(each.type, f"%p{index}")
             for index, each in enumerate(prototype.parameters if prototype else ())
         }
+
+    @property
+    def label(self) -> str:
+        """What LLVM calls the place that is being written."""
+        return self.exits.get(self.block) or f"b{self.block}"
 
     def get(self, id: int, type: Type | None = None) -> Value:
         """A value, which must have the `type` if that is given."""
@@ -113,6 +121,8 @@ class Writer:
                 if instruction.startswith(opening):
                     return Value(type, f"{opening}({instruction.removeprefix(opening)})")
             raise InvalidError("it cannot be worked out before the kernel runs")
+        if self._location and not instruction.startswith("phi "):
+            instruction += self._location
         if type is VOID:
             self.lines.append(f"  {instruction}")
             return Value(VOID, "")
@@ -143,9 +153,23 @@ class Writer:
 
     def extract(self, composite: Value, index: int) -> Value:
         type = composite.type.member(index)
+        if composite.parts:
+            return composite.parts[index]._replace(type=type)
+        if composite.text == "zeroinitializer":
+            return zero(type)
         if composite.type.lanes:
             return self.emit(type, f"extractelement {composite}, i32 {index}")
         return self.emit(type, f"extractvalue {composite}, {index}")
+
+    def lanes(self, value: Value) -> list[Value]:
+        """Those of a vector. A scalar is its own only lane."""
+        return [self.extract(value, lane) for lane in range(value.type.lanes)] or [value]
+
+    def splat(self, scalar: Value, type: Type) -> Value:
+        """In each lane of `type`, which may be the scalar's own."""
+        if scalar.type.ir != type.element.ir:
+            raise InvalidError(f"the lanes of {type.ir} are not {scalar.type.ir}")
+        return self.gather(type, [scalar] * type.lanes) if type.lanes else scalar
 
     def insert(self, composite: Value, member: Value, index: int) -> Value:
         if (wanted := composite.type.member(index).ir) != member.type.ir:
@@ -157,10 +181,12 @@ class Writer:
     def gather(self, type: Type, members: Sequence[Value]) -> Value:
         if len(members) != type.size:
             raise InvalidError(f"{type.ir} does not have {len(members)} members")
+        if type.lanes and all(m.number is not None and m.type == type.element for m in members):
+            return Value(type, f"<{', '.join(map(str, members))}>", parts=tuple(members))
         composite = Value(type, "undef")
         for index, member in enumerate(members):
             composite = self.insert(composite, member, index)
-        return composite
+        return composite._replace(parts=tuple(members))
 
     def call(self, name: str, result: Type, *arguments: Value, signs: str = "u") -> Value:
         """A built-in function. `signs` has s or u for each argument; its last serves the rest."""
@@ -183,6 +209,7 @@ class Writer:
 
     def write(self, positions: Sequence[int]) -> str:
         for position in positions:
+            self._location = self.locations.get(position, self._location)
             if (value := self._run(position)) is not None and value.type is not VOID:
                 self._values[self.result] = value
         if self.block or not self.blocks:
@@ -192,11 +219,15 @@ class Writer:
         for phi in self.phis:
             self._complete(phi)
         self._check_dominance()
-        return "\n".join((*self._prologue, f"  br label %b{next(iter(self.blocks))}", *self.lines))
+        return self.text(next(iter(self.blocks)))
+
+    def text(self, first_label: int) -> str:
+        return "\n".join((*self._prologue, f"  br label %b{first_label}", *self.lines))
 
     def _run(self, position: int) -> Value | None:
         opcode, operands = self.module.at(position)
-        instruction = self.module.instructions[opcode]
+        if (instruction := self.module.instructions.get(opcode)) is None:
+            raise failure(f"code {opcode}", position, "this instruction is not supported")
         self.name, self.position = instruction.name, position
         is_inside = self.block or self.lines is self._prologue
         try:
@@ -231,7 +262,7 @@ class Writer:
                 raise InvalidError("its labels are not the predecessors of its block")
             for self.block in predecessors:
                 value = self.get(phi.sources[self.block], phi.value.type)
-                pairs.append(f"[ {value.text}, %b{self.block} ]")
+                pairs.append(f"[ {value.text}, %{self.label} ]")
         except InvalidError as error:
             raise failure("Phi", phi.position, error) from None
         self.lines[phi.line] += ", ".join(pairs)

@@ -47,7 +47,7 @@ _SINGLE = {
 }
 
 
-def _built_in(out: Writer, number: int, type: Type) -> Value:
+def built_in(out: Writer, number: int, type: Type) -> Value:
     if number in _BY_DIMENSION:
         name = f"get_{_BY_DIMENSION[number]}"
         parts = [out.call(name, LONG, constant(INT, dimension)) for dimension in range(3)]
@@ -103,7 +103,7 @@ def _semantics(out: Writer, type: Type, id: int) -> Value:
 ENVIRONMENT = Environment(
     {**core.INSTRUCTIONS, **_TABLE, **images.TABLE},
     _SPACES,
-    _built_in,
+    built_in,
     {"OpenCL.std": standard.translate},
 )
 
@@ -121,10 +121,7 @@ def has_shared_state(module: Module) -> bool:
 
 def check(module: Module) -> None:
     """Raises CompileError if the module needs what is not supported."""
-    for capability, position in module.capabilities.items():
-        if capability not in support.CAPABILITIES and capability not in support.TOLERATED:
-            name = support.LACKING.get(capability, capability)
-            raise failure("Capability", position, f"the capability {name} is not supported")
+    module.require_only(support.CAPABILITIES | support.TOLERATED, support.NAMES)
     assert module.memory_model
     addressing, memory, position = module.memory_model
     if (addressing, memory) != (_PHYSICAL_64, _OPENCL_MEMORY):

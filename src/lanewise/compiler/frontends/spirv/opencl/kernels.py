@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from lanewise.compiler.frontends.spirv.core.module import failure
+from lanewise.compiler.frontends.spirv.core.module import KERNEL_MODEL, failure
 from lanewise.compiler.frontends.spirv.core.translation import Parameter, Translation, symbol
 from lanewise.compiler.frontends.spirv.core.values import VOID, InvalidError, Type, quote
 from lanewise.compiler.frontends.spirv.core.writer import c_name
 from lanewise.compiler.frontends.spirv.opencl.images import ACCESS
 
-_KERNEL_MODEL = 6
 _INITIALIZER, _FINALIZER = 33, 34
 # By execution mode: the metadata's name, its length, and whether the operands are ids.
 _MODES = {
@@ -19,13 +18,13 @@ _MODES = {
     39: ("work_group_size_hint", 3, True),
 }
 _QUALIFIERS = {(38, 6): "const", (38, 4): "restrict", (21,): "volatile"}  # By decoration.
-_COLUMNS = ("addr_space", "access_qual", "type", "base_type", "type_qual", "name")
+COLUMNS = ("addr_space", "access_qual", "type", "base_type", "type_qual", "name")
 
 
 def add_kernel(translation: Translation, name: str) -> None:
     model, function, position = translation.module.entry_points[name]
     try:
-        if model != _KERNEL_MODEL:
+        if model != KERNEL_MODEL:
             raise InvalidError(f"{name!r} is not a kernel")
         translation.definitions.append(_kernel(translation, name, function))
     except InvalidError as error:
@@ -40,7 +39,7 @@ def _kernel(translation: Translation, name: str, function: int) -> str:
     if _INITIALIZER in modes or _FINALIZER in modes:
         raise InvalidError("initializers and finalizers are not supported")
     rows = [_describe(translation, each, index) for index, each in enumerate(parameters)]
-    nodes = {f"kernel_arg_{key}": [row[i] for row in rows] for i, key in enumerate(_COLUMNS)}
+    nodes = {f"kernel_arg_{key}": [row[i] for row in rows] for i, key in enumerate(COLUMNS)}
     for mode in modes.keys() & _MODES.keys():
         key, length, are_ids = _MODES[mode]
         numbers = [translation.initialisers.number(n) if are_ids else n for n in modes[mode]]
