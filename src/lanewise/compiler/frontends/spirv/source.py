@@ -29,7 +29,8 @@ class Source:
         self.constants: dict[int, bytes] = {}
         """The host's values of specialisation constants, by their SpecId."""
         self._module = Module(data, environment.ENVIRONMENT.instructions)
-        self.constant_sizes = declarations.specialisation_sizes(self._module)
+        types = declarations.specialisation_types(self._module)
+        self.constant_sizes = {number: size for number, (size, _) in types.items()}
         self._names = tuple(self._module.entry_points)
         self._digest = cache.key("SPIR-V", data)
 

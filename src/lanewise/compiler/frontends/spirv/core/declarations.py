@@ -126,20 +126,20 @@ def _null(out: Writer, type: Type) -> Value:
     return zero(type)
 
 
-def specialisation_sizes(module: Module) -> dict[int, int]:
-    """The bytes of each constant that a host may set, by its SpecId."""
-    sizes = {}
+def specialisation_types(module: Module) -> dict[int, tuple[int, bool]]:
+    """Of each constant that a host may set, by its SpecId: the bytes, and whether it is real."""
+    types = {}
     for id, decorations in module.decorations.items():
         numbers = [each[1] for each in decorations if each[0] == binary.SPEC_ID and len(each) > 1]
         if numbers and id in module.definitions:
             opcode, operands = module.at(module.definitions[id])
             if opcode in (_SPEC_TRUE, _SPEC_FALSE):
-                sizes[numbers[0]] = 1
+                types[numbers[0]] = 1, False
             elif opcode == _SPEC_NUMBER and operands[0] in module.definitions:
                 opcode, operands = module.at(module.definitions[operands[0]])
                 if opcode in (_TYPE_INT, _TYPE_FLOAT):
-                    sizes[numbers[0]] = -(-operands[1] // 8)
-    return sizes
+                    types[numbers[0]] = -(-operands[1] // 8), opcode == _TYPE_FLOAT
+    return types
 
 
 def _specialised(out: Writer, default: int) -> int:
