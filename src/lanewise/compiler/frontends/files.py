@@ -10,7 +10,7 @@ _SUFFIXES = {".spv": Language.SPIRV, ".hsail": Language.HSAIL, ".brig": Language
 
 
 def build_file(file: Path, options: list[str]) -> tuple[Program, str, bytes]:
-    """The program, its log, and its source text, of which SPIR-V and BRIG have none.
+    """The program, its log, and its source text, of which SPIR-V has none.
 
     Raises OSError, OptionError or CompileError.
     """
@@ -23,5 +23,8 @@ def build_file(file: Path, options: list[str]) -> tuple[Program, str, bytes]:
     if language is Language.OPENCL_C:
         options = ["-I", str(file.parent), *options]
     program, log = languages.build([content], opencl_c.options.join(options), language=language)
-    is_text = language is not Language.SPIRV and not hsail.is_binary(content)
-    return program, log, content if is_text else b""
+    if language is Language.HSAIL and hsail.is_binary(content):
+        from lanewise.compiler.frontends.hsail.brig import disassemble
+
+        content = disassemble(content).encode()  # Its lines are those of the line tables.
+    return program, log, b"" if language is Language.SPIRV else content
