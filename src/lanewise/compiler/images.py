@@ -145,10 +145,26 @@ FILTER_NEAREST = 0x10
 FILTER_LINEAR = 0x20
 
 
-def sampler_bits(normalised: bool, addressing: Addressing, linear: bool) -> int:
-    """A sampler's value, as the `CLK_` constants of OpenCL C spell it."""
+class Border(IntEnum):
+    """The colour outside an image, under `Addressing.CLAMP`."""
+
+    TRANSPARENT_BLACK = 0
+    OPAQUE_BLACK = 0x10000
+    OPAQUE_WHITE = 0x30000
+
+
+def sampler_bits(
+    normalised: bool,
+    addressing: Addressing,
+    linear: bool,
+    along_y_and_z: tuple[Addressing, Addressing] | None = None,
+    border: Border = Border.TRANSPARENT_BLACK,
+) -> int:
+    """A sampler's value. Without the last two, the `CLK_` constants of OpenCL C spell it."""
     coordinates = NORMALISED_COORDINATES if normalised else 0
-    return coordinates | addressing | (FILTER_LINEAR if linear else FILTER_NEAREST)
+    y, z = along_y_and_z or (addressing, addressing)
+    beyond_opencl = (y ^ addressing) << 8 | (z ^ addressing) << 12 | border
+    return coordinates | addressing | (FILTER_LINEAR if linear else FILTER_NEAREST) | beyond_opencl
 
 
 def colour_size(format: Format) -> int:

@@ -6,6 +6,11 @@
 #include "image/pixel.h"
 
 #define ADDRESSING(sampler) ((sampler) & 0xe)
+// Higher bits, which only shaders set, say how y and z differ from x, and give the border a colour.
+#define ALONG_Y(sampler) ((sampler) ^ ADDRESSING((sampler) >> 8))
+#define ALONG_Z(sampler) ((sampler) ^ ADDRESSING((sampler) >> 12))
+#define OPAQUE_BORDER 0x10000
+#define WHITE_BORDER 0x20000
 #define floor __builtin_elementwise_floor
 #define rint __builtin_elementwise_roundeven
 
@@ -71,18 +76,31 @@ HELPER neighbours fixed(int index) { return (neighbours){{index}, {true}, {1}}; 
 
 typedef struct {
     neighbours x, y, z;
+    uint4 border;
 } footprint;
+
+HELPER uint4 border_channels(image im, uint sampler) {
+    uint one = im->type == CLK_FLOAT        ? as_uint(1.0f)
+               : im->type == CLK_HALF_FLOAT ? 0x3c00
+               : type_in(im, SNORM | UNORM) ? highest(im)
+                                            : 1;
+    uint shade = sampler & WHITE_BORDER ? one : 0, alpha = sampler & OPAQUE_BORDER ? one : 0;
+    return to_memory_order(im, (uint4)(shade, shade, shade, alpha));
+}
 
 HELPER footprint locate(image im, uint sampler, float3 at, int dimensions, bool layered) {
     return (footprint){
         locate(at.x, im->width, sampler),
-        dimensions > 1 ? locate(at.y, im->height, sampler) : fixed(0),
-        dimensions > 2 ? locate(at.z, im->depth, sampler) : fixed(layered ? layer(im, at.z) : 0)};
+        dimensions > 1 ? locate(at.y, im->height, ALONG_Y(sampler)) : fixed(0),
+        dimensions > 2 ? locate(at.z, im->depth, ALONG_Z(sampler))
+                       : fixed(layered ? layer(im, at.z) : 0),
+        border_channels(im, sampler)};
 }
 
 HELPER uint4 corner(image im, footprint f, int i, int j, int k) {
     bool inside = f.x.inside[i] & f.y.inside[j] & f.z.inside[k];
-    return load_channels(im, f.x.index[i], f.y.index[j], f.z.index[k], inside);
+    uint4 channels = load_channels(im, f.x.index[i], f.y.index[j], f.z.index[k], inside);
+    return channels | (f.border & (inside ? 0u : ~0u));
 }
 
 HELPER uint4 nearest(image im, uint sampler, float3 at, int dimensions, bool layered) {
