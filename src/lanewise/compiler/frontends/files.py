@@ -10,7 +10,7 @@ _SUFFIXES = {".spv": Language.SPIRV, ".hsail": Language.HSAIL, ".brig": Language
 
 
 def build_file(file: Path, options: list[str]) -> tuple[Program, str, bytes]:
-    """The program, its log, and its source text, of which SPIR-V has none.
+    """The program, its log, and its source text, which is empty where it is not known.
 
     Raises OSError, OptionError or CompileError.
     """
@@ -20,6 +20,11 @@ def build_file(file: Path, options: list[str]) -> tuple[Program, str, bytes]:
         raise CompileError("error: this is a program binary, not a source")
     if language is Language.HSAIL and options:
         raise opencl_c.OptionError(f"HSAIL takes no build options, such as {options[0]!r}")
+    if language is Language.SPIRV:
+        from lanewise.compiler.frontends.spirv import files  # Or every command would pay for it.
+
+        program, source = files.build(content, options, file.parent)
+        return program, "", source
     if language is Language.OPENCL_C:
         options = ["-I", str(file.parent), *options]
     program, log = languages.build([content], opencl_c.options.join(options), language=language)
@@ -27,4 +32,4 @@ def build_file(file: Path, options: list[str]) -> tuple[Program, str, bytes]:
         from lanewise.compiler.frontends.hsail.brig import disassemble
 
         content = disassemble(content).encode()  # Its lines are those of the line tables.
-    return program, log, b"" if language is Language.SPIRV else content
+    return program, log, content
