@@ -43,9 +43,11 @@ HELPER uint highest(image im) { return ~0u >> (32 - channel_bits(im) + type_in(i
 
 // Offsets have 32 bits where they can, which halves the cost of a gather.
 HELPER global uchar *pixel_address(image im, int x, int y, int z) {
-    int near = z * (int)im->slice_pitch + y * (int)im->row_pitch + x * pixel_bytes(im);
-    long far = z * im->slice_pitch + y * im->row_pitch + (long)x * pixel_bytes(im);
-    return im->pixels + (im->large ? far : near);
+    ulong slice = (ulong)im->slice_pitch / pixel_bytes(im);
+    ulong row = (ulong)im->row_pitch / pixel_bytes(im);
+    int near = z * (int)slice + y * (int)row + x;
+    long far = z * slice + y * row + x;
+    return im->pixels + (im->large ? far : near) * pixel_bytes(im);
 }
 
 // The host's memory may be aligned for one channel only.
@@ -130,14 +132,17 @@ HELPER float4 levels_to_colour(image im, float4 levels) {
 HELPER uint4 to_channels(image im, float4 c) {
     if (im->type == CLK_FLOAT) return as_uint4(c);
     if (im->type == CLK_HALF_FLOAT) return CONVERT(as_ushort4(CONVERT(c, half4)), uint4);
-    float4 top = highest(im), bottom = 0, levels = c * top;
-    if (type_in(im, SNORM)) {
-        levels = levels == levels ? levels : 0;
-        bottom = -top - 1;
-    }
-    levels = LARGER(levels, bottom);
     // The sum has no room for a fraction, so it rounds to even and its low bits hold the integer.
-    return as_uint4(SMALLER(levels, top) + 0x1.8p23f);
+    float4 top = highest(im), rounder = 0x1.8p23f;
+    if (type_in(im, SNORM)) {
+        float4 levels = c == c ? c * top : 0;
+        return as_uint4(SMALLER(LARGER(levels, -top - 1), top) + rounder);
+    }
+    {
+#pragma OPENCL FP_CONTRACT ON
+        c = __builtin_elementwise_min(LARGER(c, 0), (float4)1);  // A GPU does this for nothing.
+        return as_uint4(c * top + rounder);
+    }
 }
 
 HELPER uint4 to_channels(image im, int4 c) {
