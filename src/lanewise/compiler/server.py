@@ -21,6 +21,7 @@ FOREGROUND, BACKGROUND, GUESS = range(3)
 Target = tuple[str | int, ...]
 
 IDLE_SECONDS = 10.0
+_FIRST_JOB_FACTOR = 12  # A program may load its data between opening a GPU and its first build.
 _PATIENCE_SECONDS = 0.04  # Less than it takes to start another server.
 _MAX_SERVERS = 4
 _MAX_GUESSES = 4
@@ -123,8 +124,10 @@ class _Server:
         self.spawned.release()
         if self.process:
             self.process.reap_launcher()
-        while self._next_job():
+        patience = IDLE_SECONDS * _FIRST_JOB_FACTOR
+        while self._next_job(patience):
             self._run_job()
+            patience = IDLE_SECONDS
         if self.process:
             self.process.close()
 
@@ -160,7 +163,7 @@ class _Server:
             except Exception:
                 log.exception("cannot use compiled code")
 
-    def _next_job(self) -> bool:
+    def _next_job(self, patience: float) -> bool:
         """Wait for one, or retire."""
         tired = False
         while True:
@@ -179,7 +182,7 @@ class _Server:
                     _servers.remove(self)
                     return False
                 alarm = self.alarm = threads.new_signal()
-            tired = not alarm.acquire(timeout=IDLE_SECONDS)
+            tired = not alarm.acquire(timeout=patience)
 
 
 def _schedule(job: Job) -> None:

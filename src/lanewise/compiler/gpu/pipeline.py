@@ -68,9 +68,8 @@ def read_kernel(
     parse = partial(_module, target=target.stand_in or target)
     with closing(parse(checks.insert(ir, program, name, facts, local_variables, parse))) as module:
         module.run("always_inliner", "global_dead_code_eliminate", "sroa")
-        limit = _UNROLL_COLD
-        if facts.hot:
-            limit = _UNROLL_ARRAYS if " = alloca [" in module.text() else _UNROLL_WHOLE
+        limit = _UNROLL_WHOLE if facts.hot else _UNROLL_COLD
+        limit = _UNROLL_ARRAYS if " = alloca [" in module.text() else limit
         module.simplify(KERNEL, 1 + facts.hot, limit)
         if facts.hot:
             module.unroll_partly(KERNEL, any_trips=False)
