@@ -21,6 +21,7 @@ from lanewise.devices.interface import (
 )
 
 _SAMPLES = 3  # Launches that are timed where there is nothing to choose.
+_BRIEF_NANOSECONDS = 25_000
 
 Launcher = Any  # What a vendor's stream needs to launch one function on one grid.
 Trial = tuple["GpuDispatch", int, bytes]  # A launch that is to be timed: by whom and of what.
@@ -85,6 +86,7 @@ class GpuDispatch(Dispatch):
         self._entrants = 1  # Those that the choice was made from.
         self.settled: dict[int, Launcher] = {}
         """By stream, once there is nothing left to time."""
+        self.is_brief = False
 
     def usage(self) -> tuple[int, int]:
         return self._spent, self._finished
@@ -108,6 +110,7 @@ class GpuDispatch(Dispatch):
     def record(self, entrant: int, arguments: bytes, nanoseconds: int) -> None:
         self._spent += nanoseconds
         self._finished += 1
+        self.is_brief = self._spent < _BRIEF_NANOSECONDS * self._finished
         functions = self._kernel.functions[:]
         if len(functions) == self._entrants:
             return

@@ -13,6 +13,7 @@ from lanewise.devices.nvidia.cuda import NOT_READY, Context, check, cu
 from lanewise.devices.nvidia.supplies import Supplies, nanoseconds
 
 _STAGED_BYTES = 4 << 20
+_SHARING_AN_EVENT = 16  # Brief launches. An event costs as much as one of them.
 _COPY_2D = struct.Struct("<" + "QQI4xQQQQ" * 2 + "QQ")  # A CUDA_MEMCPY2D.
 _HOST, _DEVICE = 1, 2
 
@@ -41,7 +42,8 @@ class NvidiaStream(GpuStream):
             self._backwards ^= 1
             if launcher and not (self._backlog or self._timed or Context.forked):
                 last = self._submitted
-                if last > self._reached:
+                is_brief = dispatch.is_brief  # type: ignore[attr-defined]
+                if last > self._reached and not (is_brief and last % _SHARING_AN_EVENT):
                     with self._context:
                         self._event_after(last)
                 if not launcher.launch(arguments, self._backwards, print_buffer):
@@ -81,7 +83,7 @@ class NvidiaStream(GpuStream):
             return
         try:
             with self._context:
-                if event := self._events.get(completion):
+                if event := self._next_event(completion):
                     check(cu.cuEventSynchronize(event))
                 else:
                     check(cu.cuStreamSynchronize(self._handle))
@@ -91,8 +93,13 @@ class NvidiaStream(GpuStream):
             return
 
     def _query(self, completion: Completion) -> int:
-        event = self._events.get(completion)
+        event = self._events and self._next_event(completion)
         return cu.cuEventQuery(event) if event else cu.cuStreamQuery(self._handle)
+
+    def _next_event(self, completion: Completion) -> int:
+        """If there is none, only brief launches follow."""
+        later = range(completion, completion + _SHARING_AN_EVENT)
+        return next(filter(None, map(self._events.get, later)), 0)
 
     # Below, the context is current.
 
@@ -110,8 +117,8 @@ class NvidiaStream(GpuStream):
         return start, length
 
     def _event_after(self, completion: Completion) -> int:
-        """The lock is held. Only the last operation submitted can lack one."""
-        if not (event := self._events.get(completion)):
+        """The lock is held."""
+        if not (event := self._next_event(completion)):
             event = self._supplies.event()
             check(cu.cuEventRecord(event, self._handle))
             self._events[completion] = event
