@@ -131,6 +131,8 @@ def _optimised(
             module.unroll_partly(ENTRY, any_trips=True)
         if tiling.unrolls:
             module.simplify(ENTRY, 2)
+    if target.stand_in:
+        module.optimise()  # Only the whole pipeline infers address spaces.
     module.run("global_dead_code_eliminate")
     dump.after("optimise", module.text)
     return module
