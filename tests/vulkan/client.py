@@ -95,7 +95,7 @@ def new(name, **members):
 
 
 def _argument(value):
-    if isinstance(value, int):
+    if isinstance(value, int | np.integer):
         return ctypes.c_uint64(value)
     if isinstance(value, list):
         return several(value)
@@ -201,6 +201,9 @@ class Client:
 
     def __exit__(self, *exception):
         self.vkDeviceWaitIdle(self.device)
+        self.close()
+
+    def close(self):
         for command, handle in reversed(self._made):
             getattr(self, command)(self.device, handle, 0)
         self.vkDestroyDevice(self.device, 0)
@@ -248,7 +251,7 @@ class Client:
         return made
 
     def pipeline(
-        self, code, bindings, constants=None, cache=0, set_flags=0, samplers=None, **stage
+        self, code, bindings, constants=None, cache=0, flags=0, set_flags=0, samplers=None, **stage
     ):
         """`bindings` counts storage buffers, or lists each binding's type, or type and count.
 
@@ -300,7 +303,7 @@ class Client:
             ),
             **stage,
         )
-        info = new("ComputePipelineCreateInfo", stage=stage, layout=made.layout)
+        info = new("ComputePipelineCreateInfo", flags=flags, stage=stage, layout=made.layout)
         handle = self.result("vkCreateComputePipelines", self.device, cache, 1, info, 0)
         made.handle = self.own("vkDestroyPipeline", handle)
         return made

@@ -1,6 +1,6 @@
 """What a device offers: extensions, features, properties and limits, by the names of members.
 
-Whatever is not named here is zero. That includes `conformanceVersion`: the driver is not conformant.
+Whatever is not named here is zero. So is `conformanceVersion`: the driver is not conformant.
 """
 
 from _blake2 import blake2b
@@ -53,11 +53,13 @@ shaderSampledImageArrayDynamicIndexing shaderStorageImageArrayDynamicIndexing
 """
 
 _ALL_SUB_GROUP_OPERATIONS = 0xFF
-_DESCRIPTOR_KINDS = "Samplers UniformBuffers StorageBuffers SampledImages StorageImages"
+_DESCRIPTOR_KINDS = """
+Resources Samplers SampledImages StorageImages InputAttachments
+UniformBuffers StorageBuffers UniformBuffersDynamic StorageBuffersDynamic
+"""
 
 # Nothing is drawn, but clients that could draw want at least the values that Vulkan requires.
 _DRAWING_LIMITS = {
-    **{"maxPerStageDescriptorInputAttachments": 4, "maxDescriptorSetInputAttachments": 4},
     **{"maxVertexInputAttributes": 16, "maxVertexInputBindings": 16, "maxViewports": 1},
     **{"maxVertexInputAttributeOffset": 2047, "maxVertexInputBindingStride": 2048},
     **{"maxVertexOutputComponents": 128, "maxFragmentInputComponents": 128},
@@ -71,6 +73,13 @@ _DRAWING_LIMITS = {
     **{f"framebuffer{kind}SampleCounts": 1 for kind in ("NoAttachments", "IntegerColor")},
 }
 
+_DESCRIPTOR_LIMITS = {
+    f"max{scope}{timing}{kind}": MOST_DESCRIPTORS
+    for scope in ("PerStage", "PerStageDescriptor", "DescriptorSet")
+    for timing in ("", "UpdateAfterBind")  # The second counts descriptors of either timing.
+    for kind in _DESCRIPTOR_KINDS.split()
+}
+
 _LIMITS = {
     **{f"maxImageDimension{kind}": images.MAX_2D_SIZE for kind in ("1D", "2D", "Cube")},
     **{"maxImageDimension3D": images.MAX_3D_SIZE, "maxImageArrayLayers": images.MAX_LAYERS},
@@ -78,10 +87,10 @@ _LIMITS = {
     **{"maxUniformBufferRange": MOST_BOUND_BYTES, "maxStorageBufferRange": MOST_BOUND_BYTES},
     **{"maxMemoryAllocationCount": 2**32 - 1, "maxSamplerAllocationCount": 2**20},
     **{"maxBoundDescriptorSets": MOST_SETS, "maxPerSetDescriptors": MOST_IN_A_SET},
-    **{f"maxPerStageDescriptor{kind}": MOST_DESCRIPTORS for kind in _DESCRIPTOR_KINDS.split()},
-    **{f"maxDescriptorSet{kind}": MOST_DESCRIPTORS for kind in _DESCRIPTOR_KINDS.split()},
-    **{f"maxDescriptorSet{kind}BuffersDynamic": 256 for kind in ("Uniform", "Storage")},
-    **{"maxPerStageResources": MOST_DESCRIPTORS, "maxPushDescriptors": MOST_DESCRIPTORS},
+    **{
+        "maxUpdateAfterBindDescriptorsInAllPools": 2**32 - 1,
+        "maxPushDescriptors": MOST_DESCRIPTORS,
+    },
     **{"maxComputeWorkGroupCount": MOST_GROUPS, "maxTimelineSemaphoreValueDifference": 2**64 - 1},
     **{"subTexelPrecisionBits": 8, "mipmapPrecisionBits": 4, "discreteQueuePriorities": 2},
     **{"maxSamplerLodBias": 2, "maxSamplerAnisotropy": 1, "storageImageSampleCounts": 1},
@@ -129,6 +138,7 @@ def properties(info: runtime.DeviceInfo, number: int) -> dict[str, Any]:
     items = min(info.max_group_items, MOST_GROUP_ITEMS)
     return {
         **_DRAWING_LIMITS,
+        **_DESCRIPTOR_LIMITS,
         **_LIMITS,
         "apiVersion": VERSION_1_2,
         "driverVersion": int(major) << 22 | int(minor) << 12,

@@ -90,7 +90,13 @@ _OF_INSTANCE = (
     *("vkCreateInstance", "vkDestroyInstance", "vkGetInstance", "vkCreateDevice"),
     *("vkEnumerate", "vkGetPhysicalDevice"),
 )
-_CLEAN_UP = "vkDestroy", "vkFree", "vkDeviceWaitIdle", "vkQueueWaitIdle"
+# A host's finalisers make these calls after its Python has stopped serving ours.
+_CLEAN_UP = (
+    *("vkDestroy", "vkFree", "vkReset", "vkEndCommandBuffer", "vkDeviceWaitIdle"),
+    *("vkQueueWaitIdle", "vkWait", "vkGetFenceStatus"),
+)
+
+_ANSWERED_IN_C = "vkGetInstanceProcAddr", "vkGetDeviceProcAddr", "vkGetSemaphoreCounterValue"
 
 
 def _entry(row: str) -> Entry:
@@ -111,8 +117,7 @@ def source() -> str:
     functions = {
         **{entry.name: f"python_{entry.name}" for entry in LIBRARY.entries},
         **dict.fromkeys(IDLE, "do_nothing"),
-        "vkGetInstanceProcAddr": "get_instance_proc_addr",
-        "vkGetDeviceProcAddr": "get_device_proc_addr",
+        **{name: f"c_{name}" for name in _ANSWERED_IN_C},
     }
     functions |= {alias: functions[name] for alias, name in _ALIASES.items()}
     rows = "".join(
@@ -120,11 +125,8 @@ def source() -> str:
         for name, function in functions.items()
     )
     own_code = f"""
-static uint64_t do_nothing(void) {{ return 0; }}
-static void *get_instance_proc_addr(void *, const char *);
-static void *get_device_proc_addr(void *, const char *);
-static const struct command {{ const char *name; void *function; bool of_device; }}
-    commands[] = {{{rows}{{0}}}};
 #include "api/vulkan/loader.c"
+static const struct command commands[] = {{{rows}{{0}}}};
+static const struct command *all_commands(void) {{ return commands; }}
 """
     return generate.source(LIBRARY, own_code)

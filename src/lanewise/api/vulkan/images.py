@@ -18,7 +18,7 @@ from lanewise.api.vulkan.objects import Live, Object, destroyer
 from lanewise.api.vulkan.structures import array, at, fill, fill_chain
 from lanewise.compiler import images
 from lanewise.compiler.facts import Size
-from lanewise.compiler.images import Addressing, Format
+from lanewise.compiler.images import Addressing, Border, Format
 
 IMAGES: "Live[Image]" = Live("image")
 IMAGE_VIEWS: "Live[ImageView]" = Live("image view")
@@ -31,6 +31,8 @@ _ADDRESSING = {
     vk.SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE: Addressing.CLAMP_TO_EDGE,
     vk.SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER: Addressing.CLAMP,
 }
+# Vulkan has two of each, for floats and for integers.
+_BORDERS = Border.TRANSPARENT_BLACK, Border.OPAQUE_BLACK, Border.OPAQUE_WHITE
 
 
 class Level(NamedTuple):
@@ -107,7 +109,10 @@ class Sampler(Object):
         if not _ADDRESSING.keys() >= set(modes) or info.magFilter > vk.FILTER_LINEAR:
             raise unsupported(f"the address modes {modes} with the filter {info.magFilter}")
         normalised, linear = not info.unnormalizedCoordinates, info.magFilter == vk.FILTER_LINEAR
-        self.bits = images.sampler_bits(normalised, _ADDRESSING[modes[0]], linear)
+        if info.borderColor > vk.BORDER_COLOR_INT_OPAQUE_WHITE:
+            raise unsupported("custom border colours")
+        (u, v, w), border = map(_ADDRESSING.__getitem__, modes), _BORDERS[info.borderColor // 2]
+        self.bits = images.sampler_bits(normalised, u, linear, (v, w), border)
 
 
 def size_of(extent: Any) -> Size:

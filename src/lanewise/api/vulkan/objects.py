@@ -6,12 +6,11 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from lanewise.api.vulkan import structures
 from lanewise.api.vulkan.errors import invalid
-from lanewise.shim.handles import HandlePool
+from lanewise.devices import host_memory
 
 T = TypeVar("T")
 
 _LOADER_MAGIC = 0x01CDC0DE
-_addresses = HandlePool(_LOADER_MAGIC)
 _numbers = count(1 << 60)  # Never reused, and never an address.
 
 
@@ -49,13 +48,13 @@ class Dispatchable(Object):
     """Its handle is the address of a word, which the loader checks and then takes for its own."""
 
     def _new_handle(self) -> int:
-        address = _addresses.take()
+        address = host_memory.allocate(8, 8)  # Not Python's: hosts clean up after it has gone.
         structures.word.from_address(address).value = _LOADER_MAGIC
         return address
 
     def destroy(self) -> None:
         super().destroy()
-        _addresses.release(self.handle)
+        host_memory.free(self.handle)
 
 
 def destroyer(live: Live[Any]) -> Callable[[int, int], None]:

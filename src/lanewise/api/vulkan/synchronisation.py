@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from lanewise import runtime
 from lanewise.api.vulkan import constants as vk
 from lanewise.api.vulkan import structures
 from lanewise.api.vulkan.command_buffers import COMMAND_BUFFERS
 from lanewise.api.vulkan.devices import DEVICES
 from lanewise.api.vulkan.errors import invalid
-from lanewise.api.vulkan.objects import Live, Object, destroyer
+from lanewise.api.vulkan.objects import Dispatchable, Live, Object, destroyer
 from lanewise.api.vulkan.queues import QUEUES, Signal, Step
 from lanewise.api.vulkan.structures import array, at, word
 
@@ -22,9 +23,19 @@ class Fence(Signal, Object):
     live = FENCES
 
 
-class Semaphore(Signal, Object):
+class Semaphore(Signal, Dispatchable):
+    """The word at its handle is the value that it will end with, for `loader.c`."""
+
     live = SEMAPHORES
     is_timeline = False
+
+    def set(self, value: int) -> None:
+        super().set(value)
+        at(word, self.handle).value = max(at(word, self.handle).value, value)
+
+    def promise(self, value: int, event: runtime.Event | None = None) -> None:
+        at(word, self.handle).value = value
+        super().promise(value, event)
 
 
 class Event(Signal, Object):
@@ -100,9 +111,10 @@ def vkWaitForFences(handle: int, count: int, handles: int, wait_all: int, timeou
 def vkCreateSemaphore(handle: int, info_at: int, allocator: int, handle_out: int) -> None:
     info = at(structures.SemaphoreCreateInfo, info_at)
     kind = structures.find(info, structures.SemaphoreTypeCreateInfo)
-    semaphore = Semaphore(DEVICES[handle].queue, kind.initialValue if kind else 0)
+    value = kind.initialValue if kind else 0
+    semaphore = Semaphore(DEVICES[handle].queue, value)
     semaphore.is_timeline = bool(kind) and kind.semaphoreType == vk.SEMAPHORE_TYPE_TIMELINE
-    semaphore.publish(handle_out)
+    at(word, semaphore.publish(handle_out).handle).value = value
 
 
 def vkGetSemaphoreCounterValue(device: int, handle: int, value_out: int) -> None:

@@ -1,0 +1,63 @@
+"""Programs of their own, which find the driver as a user's would."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from hosts.support import LANEWISE, output
+
+from lanewise.api.vulkan import sdk
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "vulkan"
+VALIDATED = {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}  # It prints to stdout.
+
+
+def device_names(report):
+    return re.findall(r"deviceName\s*= (.*)", report)
+
+
+def test_vulkaninfo_through_the_sdk_alone(tmp_path):
+    folder = tmp_path / "é sdk"
+    for _ in range(2):
+        output(*LANEWISE, "sdk", folder)
+    (manifest,) = folder.rename(tmp_path / "moved").glob("vulkan/*.json")
+    report = output(
+        "vulkaninfo",
+        "--show-formats",
+        VK_DRIVER_FILES=manifest,
+        LANEWISE_DEVICES="cpu,riscv",
+        **VALIDATED,
+    )
+    assert [name.split()[0] for name in device_names(report)] == ["lanewise"] * 2
+    assert "VUID" not in report and "FORMAT_R32G32B32A32_SFLOAT" in report
+
+
+def test_run_adds_the_driver_to_those_already_there():
+    def seen(*options, **variables):
+        names = "VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_ADD_DRIVER_FILES"
+        program = f"import json, os; print(json.dumps(list(map(os.getenv, {names}))))"
+        command = *LANEWISE, "run", *options, sys.executable, "-c", program
+        return json.loads(output(*command, **dict.fromkeys(names) | variables))
+
+    ours = str(sdk.MANIFEST)
+    assert seen(VK_ADD_DRIVER_FILES=f"{ours}:/a.json") == [None, None, f"/a.json:{ours}"]
+    assert seen(VK_ICD_FILENAMES="/a.json") == [None, f"/a.json:{ours}", None]
+    assert seen("--only", VK_DRIVER_FILES="/a.json") == [ours, ours, None]
+
+
+@pytest.mark.parametrize("device", ["cpu", "riscv"])
+def test_the_glsl_example(tmp_path, device):
+    output("glslangValidator", "-V", EXAMPLES / "dot.comp", "-o", tmp_path / "dot.spv")
+    output("gcc", EXAMPLES / "dot.c", "-Wall", "-Werror", "-lvulkan", "-o", tmp_path / "dot")
+    variables = {"VK_DRIVER_FILES": None, "LANEWISE_DEVICES": device, **VALIDATED}
+    printed = output(*LANEWISE, "run", "./dot", "dot.spv", cwd=tmp_path, **variables)
+    assert re.fullmatch(r"lanewise \(.*\): (\d+), expected \1\n", printed)
+
+
+def test_wgpu():
+    printed = output(
+        sys.executable, EXAMPLES / "blur_wgpu.py", WGPU_BACKEND_TYPE="Vulkan", **VALIDATED
+    )
+    assert re.fullmatch(r"lanewise \(.*\): right\n", printed)
