@@ -14,6 +14,10 @@ from lanewise.compiler.gpu.target import ALL_AGREE, SHARED, GpuTarget
 from lanewise.compiler.program import CompileError, Program
 
 _MOST_BLOCKS = (2**21 - 1, 65535, 65535)  # A packet counts work-items, in 32 bits.
+_OPTIONS = (
+    "-disable-promote-alloca-to-lds",  # A launch may have been promised that local memory.
+    "-amdgpu-attributor-enable=false",  # All kernels have one ABI, which _ATTRIBUTES gives.
+)
 
 _SUPPORT = f"""
 define internal void @__lw_barrier() alwaysinline convergent {{
@@ -113,8 +117,8 @@ def _legalise(ir: str) -> str:
 def target(chip: str) -> GpuTarget:
     if chip not in AMD_WAVES:
         raise CompileError(f"error: {chip} is not one of {', '.join(AMD_WAVES)}\n")
-    # Private arrays would otherwise take local memory that a launch may have been promised.
-    llvm.set_option("lanewise", "-disable-promote-alloca-to-lds")
+    for option in _OPTIONS:
+        llvm.set_option("lanewise", option)
     return GpuTarget(
         triple="amdgcn-amd-amdhsa",
         processor=chip,
