@@ -5,13 +5,15 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import lanewise as lw
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
+seeded = settings(
+    derandomize=True, database=None, deadline=None, max_examples=25, phases=[Phase.generate]
+)
 
 DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 MIXED = ["i1 u1", "u4 i4", "i8 u8", "u8 i2", "? i2", "i2 f2", "i4 f4", "f4 f8", "u1 c8", "f8 c8"]
@@ -66,9 +68,26 @@ def check(names, x, y, compare):
         compare(got, expected, err_msg=f"{ufunc.__name__} of {x!r} and {y!r}")
 
 
-def values(dtype, **limits):
-    elements = arrays.from_dtype(np.dtype(dtype), **limits)
-    return arrays.arrays(dtype, 19, elements=elements, fill=st.nothing())
+@st.composite
+def values(draw, dtype, count=19):
+    """A mixture of any bits, small numbers, and those at the edges."""
+    dtype, rng = np.dtype(dtype), np.random.default_rng(draw(st.integers(0, 2**32)))
+    if dtype.kind == "c":
+        return draw(values(f"f{dtype.itemsize // 2}", 2 * count)).view(dtype)
+    if dtype.kind == "b":
+        return rng.random(count) < 0.5
+    info = (np.finfo if dtype.kind == "f" else np.iinfo)(dtype)
+    edges = [info.min, info.max, 0, 1, info.bits - 1, info.bits]
+    edges += [-0.0, -1, 0.5, np.inf, -np.inf, np.nan] if dtype.kind == "f" else [info.max // 2]
+    small = rng.uniform(-9, 9, count)
+    with np.errstate(all="ignore"):
+        bits = np.frombuffer(rng.bytes(count * dtype.itemsize), dtype)
+        choices = (
+            np.where(np.isnan(bits), 1, bits),  # NumPy's own loops differ on signalling NaNs.
+            (small if dtype.kind == "f" else small.astype(int)).astype(dtype),
+            rng.choice(np.array(edges, dtype), count),
+        )
+    return np.choose(rng.integers(0, 3, count), choices)
 
 
 @pytest.mark.parametrize("pair", [*(f"{dtype} {dtype}" for dtype in DTYPES), *MIXED, *WEAK])
@@ -87,8 +106,9 @@ def test_exact_operations(pair, data):
 @given(data=st.data())
 def test_rounded_operations(dtype, data):
     is_complex, info = "c" in dtype, np.finfo(dtype)
-    limits = {"min_magnitude": 0.125, "max_magnitude": 3} if is_complex else {}
-    x, y = (data.draw(values(dtype, **limits)) for _ in range(2))
+    modest = st.complex_numbers(min_magnitude=0.125, max_magnitude=3).map(np.dtype(dtype).type)
+    strategy = arrays.arrays(dtype, 19, elements=modest) if is_complex else values(dtype)
+    x, y = data.draw(strategy), data.draw(strategy)
 
     def compare(got, wanted, err_msg):
         tolerance = (64 if is_complex else 16) * float(info.eps)

@@ -23,7 +23,10 @@ def real_floor_divide(a: Any, b: Any) -> Any:
         quotient -= 1
     if b == 0:
         return a / b
-    return np.copysign(quotient, a / b) if quotient == 0 else np.ceil(quotient - 0.5)
+    if quotient == 0:
+        return np.copysign(quotient, a / b)
+    whole = np.floor(quotient)
+    return whole + 1 if quotient - whole > 0.5 else whole
 
 
 def repeated_product(base: Any, exponent: Any) -> Any:

@@ -32,6 +32,7 @@ from lanewise.compiler.frontends.python.values import (
     Value,
 )
 from lanewise.compiler.frontends.python.writer import Writer
+from lanewise.compiler.frontends.text import HEADER
 from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.program import CompileError, Kind, Parameter, Program, Signature
 
@@ -131,7 +132,7 @@ def _finish(out: Writer, header: _Header, name: str, options: Options) -> Transl
     listed = ", ".join(map(str, header.declared))
     ir = "\n".join(
         (
-            "; Python",
+            HEADER,
             *out.globals,
             f"define dso_local spir_kernel void @{name}({listed}) #0 {{\n{out.body()}\n}}",
             "attributes #0 = { convergent nounwind }\n",
