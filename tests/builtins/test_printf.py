@@ -73,10 +73,19 @@ def test_kernel_prints_scalars_vectors_and_strings(run, capfd):
     ]
 
 
-def test_calls_that_do_not_fit_fail_and_the_rest_print(run, capfd):
+def test_calls_that_do_not_fit_fail_and_the_rest_print(run, capfd, monkeypatch):
     line = "x" * 1000
     source = f'kernel void k(global int *s) {{ s[get_global_id(0)] = printf("{line}\\n"); }}'
-    count = printing.BUFFER_BYTES // 500
+    count = 2000
+    monkeypatch.setattr("lanewise.runtime.printing.MOST_BYTES", 1 << 20)
     (status,) = run(source, (count,), None, np.ones(count, "i4"))
     assert set(status.tolist()) == {0, -1}
-    assert capfd.readouterr().out == f"{line}\n" * int((status == 0).sum())
+    printed, said = capfd.readouterr()
+    assert printed == f"{line}\n" * int((status == 0).sum())
+    assert said == "lanewise: a launch printed more than its buffer holds, so the rest is lost\n"
+
+
+def test_many_short_calls_fit(run, capfd):
+    count = 100_000
+    run('kernel void k(global int *s) { printf("%c", *s); }', (count,), None, np.int32([65]))
+    assert capfd.readouterr() == ("A" * count, "")

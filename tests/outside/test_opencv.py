@@ -10,6 +10,7 @@ RANDOM = np.random.default_rng(5)
 COLOUR = RANDOM.integers(0, 256, (123, 211, 3), dtype=np.uint8)
 GREY, OTHER = (np.ascontiguousarray(COLOUR[..., channel]) for channel in (0, 1))
 REAL = RANDOM.random((96, 128), dtype=np.float32)
+WIDE, NARROW = (RANDOM.random((rows, 64), dtype=np.float32) for rows in (128, 96))
 TURN = np.float32([[0.9, 0.2, 3], [-0.2, 0.9, 7]])
 
 # What to do, to which arrays, and how far the two implementations may differ by rounding.
@@ -30,6 +31,12 @@ OPERATIONS = {
     "extremes": (lambda cv, a: cv.minMaxLoc(a)[:2], [REAL], 0),
     "exp": (lambda cv, a: cv.exp(a), [REAL], 1e-5),
     "fourier": (lambda cv, a: cv.dft(a, flags=cv.DFT_COMPLEX_OUTPUT), [REAL], 0.01),
+    "product": (lambda cv, a, b, c: cv.gemm(a, b, 1, c, 0.5), [REAL, WIDE, NARROW], 1e-4),
+    "products_of_transposes": (
+        lambda cv, a, b, c: cv.gemm(a, b, 1, c, 0, flags=cv.GEMM_1_T | cv.GEMM_2_T),
+        [WIDE[:, :50].copy(), REAL, REAL[:50, :96].copy()],
+        1e-4,
+    ),
     "bilateral": (lambda cv, a: cv.bilateralFilter(a, 5, 40, 3), [GREY], 1),
 }
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 HEADER = struct.Struct("<2Q")  # Bytes asked for so far, with the header; and the buffer's size.
-BUFFER_BYTES = 1 << 20
+BUFFER_BYTES = 1 << 20  # Of text. The records for it may be forty times as long.
 NUMBER_BYTES = 16
 _MAX_WIDTH = BUFFER_BYTES  # Of a field or a precision; more is taken as this much.
 

@@ -29,6 +29,7 @@ class _Needs(NamedTuple):
     local_variables: frozenset[str] = frozenset()
     private_bytes: int = 0
     prints: bool = False
+    has_intel_sub_groups: bool = False
 
 
 def describe(unit: Unit, log: str = "") -> Program:
@@ -82,7 +83,12 @@ class _Module:
 
     def signature(self, kernel: str) -> Signature:
         needs = self._explore(kernel)
-        return self._annotations.signature(kernel, self.functions[kernel].header)._replace(
+        signature = self._annotations.signature(kernel, self.functions[kernel].header)
+        # Intel's compilers make each row of 8 a sub-group, and code for them counts on that.
+        width, *others = signature.required_group or (0,)
+        has_rows = needs.has_intel_sub_groups and width == 8 and others != [1, 1]
+        return signature._replace(
+            required_sub_group=signature.required_sub_group or width * has_rows,
             local_bytes=sum(map(self.size, needs.local_variables)),
             private_bytes=needs.private_bytes,
             prints=needs.prints,
@@ -125,7 +131,8 @@ class _Module:
             raise CompileError(
                 f"'{_readable(user)}' uses '{_readable(symbol)}', which is not defined"
             )
-        return _Needs(frozenset({symbol} & self._locals), 0, symbol == PRINT)
+        is_intels = text.plain_name(symbol).startswith("intel_sub_group_")
+        return _Needs(frozenset({symbol} & self._locals), 0, symbol == PRINT, is_intels)
 
     def _combine(self, function: str, names: list[str]) -> _Needs:
         needs = [self._needs[name] for name in names]
@@ -135,6 +142,7 @@ class _Module:
             sum(map(self._layouts.size, allocations))
             + max((need.private_bytes for need in needs), default=0),
             any(need.prints for need in needs),
+            any(need.has_intel_sub_groups for need in needs),
         )
 
 
