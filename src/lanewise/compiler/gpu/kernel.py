@@ -63,6 +63,8 @@ class Kernel:
                 elif position in facts.separate:
                     self.separate.add(root)
         self.read_only = self.separate - _written(values, self.separate)
+        images = {p.offset for p in signature.parameters if p.access == "read_only"}
+        self.read_only |= {value for value, offset in self.arguments.items() if offset in images}
         self.synchronises = not calls.isdisjoint(_ACTIONS) or any(
             value.is_ordered or value.op == "fence" for value in values
         )
