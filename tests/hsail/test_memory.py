@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from hsail.support import FINAL, build, keep, kernel_of, launch, results
+from hsail.support import FINAL, build, host_queue, keep, kernel_of, launch, results
 
 from lanewise import runtime
 from lanewise.compiler.program import Kind
@@ -167,7 +167,8 @@ def test_pointers_inside_structures_are_followed():
     record = np.array([0, table.ctypes.data], np.uint64)
     body = f"""
         ld_kernarg_u64 $d2, [%record]; ld_global_u64 $d2, [$d2+8];
-        mad_u64 $d2, $d1, 8, $d2; ld_global_u64 $d2, [$d2]; ld_global_u32 $s1, [$d2]; {keep("$s1")}"""
+        mad_u64 $d2, $d1, 8, $d2; ld_global_u64 $d2, [$d2]; ld_global_u32 $s1, [$d2];
+        {keep("$s1")}"""
     text = kernel_of(body, parameters=", kernarg_u64 %record")
     np.testing.assert_array_equal(results(text, (40,), None, record)[0], values[::-1])
 
@@ -198,8 +199,6 @@ def test_a_parameter_is_a_pointer_if_it_may_be_an_address():
 
 def test_a_separate_buffer_is_still_reached_by_its_stored_address(monkeypatch):
     """The hot variant is told that nothing overlaps the buffers."""
-    from hsail.support import host_queue
-
     monkeypatch.setenv("LANEWISE_SPECIALISE", "always")
     program = build(f"""{FINAL}kernel &k(kernarg_u64 %data, kernarg_u64 %cells) {{
         workitemabsid_u64 $d2, 0;

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +22,8 @@ from lanewise.compiler.frontends.hsail.errors import (
 CALLER = kernel_of(
     f"""{{ arg_u32 %r; call &get (%r) (); ld_arg_u32 $s1, [%r]; }}
     ld_global_u32 $s2, [&shared][4]; ld_global_u32 $s3, [&own]; {keep("$s1", "$s2", "$s3")}""",
-    before="decl prog function &get(arg_u32 %r)(); decl prog global_u32 &shared[]; global_u32 &own = 1;",
+    before="""decl prog function &get(arg_u32 %r)(); decl prog global_u32 &shared[];
+    global_u32 &own = 1;""",
 )
 LIBRARY = f"""{FINAL}prog global_u32 &shared[2] = u32[](5, 6); global_u32 &own = 2;
 prog function &get(arg_u32 %r)() {{ ld_global_u32 $s0, [&own]; st_arg_u32 $s0, [%r]; }};"""
@@ -149,6 +151,23 @@ def test_refusals_name_the_cause(before, body, message):
     for module in (text.encode(), assemble(text)):
         with pytest.raises(UnsupportedError, match=message):
             hsail.build(module)
+
+
+def test_kernels_that_are_too_large():
+    halves = "group_u8 %a[0x40000000]; group_u8 %b[0x40000000];"
+    with pytest.raises(UnsupportedError, match="group variables of &k have 2 GB"):
+        build(kernel_of("st_group_u8 0, [%a]; st_group_u8 0, [%b];", halves))
+    with pytest.raises(UnsupportedError, match="over 32,768 bytes"):
+        build(kernel_of("", parameters=", kernarg_u8 %a[32768]"))
+
+
+def test_the_benchmarks_are_valid():
+    sources = list(Path(__file__).parents[2].glob("benchmarks/hsail/*.hsail"))
+    assert len(sources) == 3
+    for source in sources:
+        assert code_of(hsail.build(source.read_bytes())) == code_of(
+            hsail.build(assemble(source.read_text()))
+        )
 
 
 def test_the_small_model_cannot_compute_host_addresses():

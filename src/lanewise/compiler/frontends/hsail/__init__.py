@@ -14,7 +14,10 @@ from lanewise.compiler.program import Program
 
 BRIG_MAGIC, ELF_MAGIC = b"HSA BRIG", b"\x7fELF"
 
-_HEADER = rb"(?:\xef\xbb\xbf)?(?:\s|//.*|/\*(?s:.*?)\*/)*+(?:module|version)(?:\s*[&/]|\s+\d)"
+_HEADER = (
+    rb"(?:\xef\xbb\xbf)?(?:\s|//.*|/\*(?s:.*?)\*/)*+"
+    rb'(?:module|version|pragma|loc)(?:\s*[&/"]|\s+\d)'
+)
 
 
 def is_binary(data: bytes) -> bool:

@@ -155,7 +155,8 @@ class _Reader:
             case "variable":
                 return self._variable(fields) + ";"
             case "fbarrier":
-                return f"{_linkage(*struct.unpack_from('<4xBB', fields))}fbarrier {self._name(fields)};"
+                linkage = _linkage(*struct.unpack_from("<4xBB", fields))
+                return f"{linkage}fbarrier {self._name(fields)};"
             case "label":
                 return self._name(fields) + ":"
             case "control":

@@ -30,6 +30,7 @@ from lanewise.compiler.frontends.hsail.scopes import same_formals
 MOST_STEPS = 250_000  # In all the kernels of a program.
 MOST_DEPTH = 100
 MOST_VARIABLE_BYTES = 2**31 - 1
+MOST_PARAMETER_BYTES = 32 << 10
 _STEPS_OF_A_CALL = 5
 
 Step = Instruction | Label
@@ -47,6 +48,9 @@ class Inliner:
 
     def steps(self, kernel: Routine) -> list[Step]:
         """Raises LinkError or UnsupportedError."""
+        if sum(each.size for each in kernel.parameters) > MOST_PARAMETER_BYTES:
+            problem = f"the arguments of {kernel.name} have over {MOST_PARAMETER_BYTES:,} bytes"
+            raise UnsupportedError(kernel.module.message(kernel.place, problem))
         self._steps = [Instruction(move(B32), (self._stack, Immediate(0)))]
         self._copy(kernel, {}, None)
         return self._steps

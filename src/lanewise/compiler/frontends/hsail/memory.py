@@ -7,7 +7,8 @@ whose address is never taken stays out of that array, so that LLVM can keep it i
 from collections.abc import Callable
 from typing import Any
 
-from lanewise.compiler.frontends.hsail.inlining import Step
+from lanewise.compiler.frontends.hsail.errors import UnsupportedError
+from lanewise.compiler.frontends.hsail.inlining import MOST_VARIABLE_BYTES, Step
 from lanewise.compiler.frontends.hsail.model import (
     HOST,
     PRIVATE,
@@ -16,6 +17,7 @@ from lanewise.compiler.frontends.hsail.model import (
     U64,
     Address,
     Form,
+    Immediate,
     Instruction,
     Register,
     Routine,
@@ -61,12 +63,17 @@ class Memory:
         if self._stack.count:
             self._stack.count += STACK_BYTES
             self._segments["private"].place(self._stack)
+        for name, segment in self._segments.items():
+            if segment.size > MOST_VARIABLE_BYTES:
+                problem = f"the {name} variables of {kernel.name} have 2 GB or more"
+                raise UnsupportedError(kernel.module.message(kernel.place, problem))
         self._segments["group"].size += kernel.controls.get("maxdynamicgroupsize", (0,))[0] or 0
 
     def _place(self, step: Instruction) -> None:
         if step.form.opcode == "alloca":
-            wanted = getattr(step.operands[1], "bits", 0) or 0  # A register's is small.
-            self._stack.count = (self._stack.count or 0) + wanted % 2**24 + 256
+            size = step.operands[1]
+            wanted = size.bits or 0 if isinstance(size, Immediate) else 0
+            self._stack.count = (self._stack.count or 0) + wanted + self._stack.alignment
         for operand in step.operands:
             variable = operand.variable if isinstance(operand, Address) else operand
             if isinstance(variable, Variable) and (

@@ -115,7 +115,6 @@ class Register:
 
 @dataclass(eq=False, slots=True)
 class Label:
-    name: str = ""
     number: int = 0  # What stands for its address, once that has been taken.
 
 

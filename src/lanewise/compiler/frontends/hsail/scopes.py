@@ -36,11 +36,12 @@ class Scopes:
         self.formals: dict[Variable, str] = {}  # The opcode that may access each.
         self._registers: dict[str, Register] = {}
         self._counts = dict.fromkeys(_BITS, 0)
+        self._arguments: dict[object, Variable] = {}
         self._numbered = 0
 
     def enter(self) -> Scope:
         if not self.open:
-            self._registers, self._counts = {}, dict.fromkeys(_BITS, 0)
+            self._registers, self._arguments, self._counts = {}, {}, dict.fromkeys(_BITS, 0)
         self.open.append(Scope())
         return self.open[-1]
 
@@ -66,7 +67,7 @@ class Scopes:
             raise InvalidError(f"there is no label {name} here", place)
         scope = self.open[-1]
         if name not in scope.labels:
-            scope.labels[name], scope.awaited[name] = Label(name), place
+            scope.labels[name], scope.awaited[name] = Label(), place
         return scope.labels[name]
 
     def define_label(self, name: str, place: int) -> Label:
@@ -103,6 +104,10 @@ class Scopes:
                 raise InvalidError(f"{symbol.name} was declared differently", symbol.place)
         if symbol.is_definition:
             first.definition = symbol.definition = symbol
+        if len(self.open) == 2 and isinstance(symbol, Variable) and symbol.segment == "arg":
+            # Argument blocks never overlap, so a routine with many calls needs few variables.
+            place = len(symbols), symbol.count, _traits(symbol)
+            symbol.definition = self._arguments.setdefault(place, symbol)
 
 
 def agree(first: Symbol, second: Symbol) -> bool:
