@@ -112,6 +112,12 @@ def test_overlap_decides_which_buffers_are_separate(monkeypatch):
         assert bench.launch(buffers=wrapped).separate == want
 
 
+def test_a_device_with_its_own_memory_is_promised_only_aligned_buffers(monkeypatch):
+    monkeypatch.setenv("LANEWISE_SPECIALISE", "always")
+    bench = Bench(cost=0)
+    assert bench.launch(buffers=(bench.a.part(4, 64), bench.b.part(16, 64))).separate == (1,)
+
+
 def test_pointers_that_a_kernel_could_load_are_not_separate(rig):
     shared, own = runtime.Memory.shared(rig.context, 64), rig.buffer([0])
     kernel = rig.kernel("kernel void k(global int *a, global int *b) {}", own)

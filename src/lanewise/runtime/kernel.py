@@ -184,7 +184,7 @@ class Kernel:
                     raise ArgumentError(f"{self._describe(index)} has been released")
                 if memory.storage.size > largest:
                     largest = memory.storage.size
-                if memory.is_private:
+                if memory.is_private and not memory.offset % 16:  # See `Facts.separate`.
                     storages.add(memory.storage)
         span_bits = SMALL_SPAN_BITS if largest < _SMALL_SPAN and not self._strays else 64
         apart = len(storages) == len(self._memory)
