@@ -4,7 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from lanewise.compiler.ir.core import DIVISIONS, Block, Value
-from lanewise.compiler.ir.types import stored_bytes
+from lanewise.compiler.ir.types import signed, stored_bytes
 from lanewise.compiler.passes.gang import EXACT, Stride
 from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.shapes import Shapes
@@ -79,8 +79,12 @@ def root_of(pointer: Value) -> Value | None:
     return sources.pop() if len(sources) == 1 else None
 
 
-def split_address(pointer: Value) -> tuple[Terms, int]:
-    """The variable part, and the constant offset from it."""
+def split_address(pointer: Value, memory: Memory | None = None) -> tuple[Terms, int]:
+    """The variable part, and the constant offset from it.
+
+    Where `memory` knows the allocation to be small, only 32 bits matter, so an index may wrap.
+    """
+    is_small = memory is not None and memory.is_within(root_of(pointer), 32)
     terms: dict[object, int] = {}
     offset = 0
     pending: list[tuple[Value, int, str]] = []
@@ -92,11 +96,12 @@ def split_address(pointer: Value) -> tuple[Terms, int]:
         value, factor, promise = pending.pop()
         budget -= 1
         op, last = value.op, value.args[-1] if value.args else value
-        distributes = budget > 0 and promise in value.flags
+        distributes = budget > 0 and (promise == "wraps" or promise in value.flags)
         if op == "int" and (promise != "nuw" or value.number >= 0):
             offset += factor * value.number
         elif op in ("sext", "zext") and not promise:
-            pending.append((last, factor, "nsw" if op == "sext" else "nuw"))
+            needed = "nsw" if op == "sext" else "nuw"
+            pending.append((last, factor, "wraps" if is_small and last.type == "i32" else needed))
         elif distributes and op == "add":
             pending += [(arg, factor, promise) for arg in value.args]
         elif distributes and op in ("mul", "shl") and last.op == "int" and 0 <= last.number < 2**30:
@@ -104,7 +109,7 @@ def split_address(pointer: Value) -> tuple[Terms, int]:
             pending.append((value.args[0], factor * times, promise))
         else:
             terms[value, promise] = terms.get((value, promise), 0) + factor
-    return frozenset([(pointer, 1), *terms.items()]), offset
+    return frozenset([(pointer, 1), *terms.items()]), signed(offset, 32) if is_small else offset
 
 
 class Pattern(Enum):
@@ -158,7 +163,7 @@ def find_packs(block: Block, shapes: Shapes, memory: Memory) -> dict[Value, list
             packs[value] = [Pack(simple[stride], value, 0, 1, [(0, value)])]
             if not still_open:
                 continue
-        root, (terms, offset) = root_of(pointer), split_address(pointer)
+        root, (terms, offset) = root_of(pointer), split_address(pointer, memory)
         key = value.op, terms, size, value.accessed_type == "ptr", value.mask
         for other, cluster in list(still_open.items()):
             if memory.may_overlap(root, cluster.root) and not cluster.allows(value, terms, offset):

@@ -36,7 +36,7 @@ def _walked(access: Value, counter: Value, shapes: Shapes, memory: Memory) -> in
     if stride is not None and abs(stride) <= size:
         return 0
     step = _step_of(counter).args[1].number
-    terms = split_address(access.args[0])[0]
+    terms = split_address(access.args[0], memory)[0]
     moves = [factor for term, factor in terms if isinstance(term, tuple) and term[0] is counter]
     return size if sum(moves) * step == size else 0
 
