@@ -1,5 +1,10 @@
 """What the runtime refuses. Each message names the cause."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lanewise.runtime.event import Event
+
 
 class LaunchError(Exception):
     """A launch is wrong as given."""
@@ -31,3 +36,10 @@ class FaultError(Exception):
 
 class DependencyError(Exception):
     """The error of a command that did not run, because an event that it waited for failed."""
+
+
+class NotYetError(Exception):
+    """Tells a timeline to hold a command, and to start it afresh once `event` has finished."""
+
+    def __init__(self, event: "Event") -> None:
+        self.event = event

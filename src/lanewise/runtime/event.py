@@ -27,7 +27,7 @@ class Event:
     completion = DONE
     uses: object = None
     """What must outlive the command."""
-    _actions: tuple[Callable[[], object], ...] = ()
+    _actions: list[Callable[[], object]] | None = None
     _callbacks: tuple[tuple[int, Callable[[int], object]], ...] = ()
 
     def __init__(self, context: Context, timeline: "Timeline | None", state: int) -> None:
@@ -86,7 +86,8 @@ class Event:
 
     def then(self, action: Callable[[], object], promptly: bool) -> None:
         """Call `action`, under the lock, as this unfinished event finishes. The lock is held."""
-        self._actions += (action,)
+        self._actions = self._actions or []
+        self._actions.append(action)
         if promptly and self.timeline:
             self.timeline.watch(self)
 
@@ -95,7 +96,7 @@ class Event:
         if state <= COMPLETE:
             # Before the state shows, since a waiter reads it without the lock.
             while self._actions:
-                actions, self._actions = self._actions, ()
+                actions, self._actions = self._actions, None
                 for action in actions:
                     action()
                 state = FAILED if self.error else state  # An action may have found a fault.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from lanewise import settings
+from lanewise import log, settings
 from lanewise.compiler import faults
 from lanewise.compiler.faults import RECORD, Action, Fault, Site
 from lanewise.compiler.frontends import text
@@ -144,14 +144,10 @@ def _name(target: int, program: Program, signature: Signature) -> str:
 
 
 def _publish(report: str) -> None:
-    line = f"lanewise: {report}\n".encode(errors="replace")
-    try:
-        if path := settings.CHECK_LOG.get():
+    log.say(report)
+    if path := settings.CHECK_LOG.get():
+        try:
             with open(path, "ab") as file:
-                file.write(line)
-    except OSError as error:
-        line += f"lanewise: that could not be added to the log: {error}\n".encode(errors="replace")
-    try:
-        os.write(2, line)
-    except OSError:  # The host may have closed its stderr. The event fails all the same.
-        return
+                file.write(f"lanewise: {report}\n".encode(errors="replace"))
+        except OSError as error:
+            log.say(f"that report could not be added to the log: {error}")

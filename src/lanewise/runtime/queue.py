@@ -39,6 +39,7 @@ class Queue:
         self._place = place_of(device)
         if device.info.kind == "gpu" and compiler.is_installed():
             Program.expect_build(context)  # A GPU takes longer to open than a server to start.
+        context.pending()  # Lets go of queues that were dropped with commands in flight.
         self._stream = device.open_stream(timed)
         self._timeline = Timeline(context, self._stream, in_order, timed)
         self._enqueue = self._timeline.enqueue
@@ -213,16 +214,14 @@ class Queue:
             status = FAILED
             try:
                 if ready.wait() == COMPLETE:
-                    with lock:
-                        for memory in memories:
-                            memory.storage.bring_to(None, writes=True)
                     function()
                     status = COMPLETE
             finally:
                 returned.finish(status)
 
+        uses = [(memory.storage, True) for memory in memories if not memory.address]
         with lock:
-            ready = self._enqueue(waits, self._stream.mark)
+            ready = self._enqueue(waits, self._use, uses, None, self._stream.mark, ())
             event = self._enqueue([returned], self._stream.mark)
         ready.add_callback(COMPLETE, lambda _: threads.start(run))
         return event
@@ -247,7 +246,7 @@ class Queue:
         self, uses: Uses, place: Place, operation: Operation, arguments: tuple[Any, ...]
     ) -> Completion:
         for storage, writes in uses:
-            storage.bring_to(place, writes)
+            storage.bring_to(place, writes, self.context)
         completion = operation(*arguments)
         for storage, _ in uses:
             storage.note_use(self._stream, completion)
@@ -257,7 +256,7 @@ class Queue:
         stream, only_here = self._stream, [self._place]
         for storage, writes in uses:
             if storage.valid != only_here:
-                storage.bring_to(self._place, writes)
+                storage.bring_to(self._place, writes, self.context)
         completion = stream.launch(dispatch, block, 0)
         for storage, _ in uses:
             storage.note_use(stream, completion)

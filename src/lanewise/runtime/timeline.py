@@ -15,8 +15,8 @@ from lanewise import log, threads
 from lanewise.devices.interface import Completion, DeviceError, Dispatch, Stream
 from lanewise.runtime import scheduling
 from lanewise.runtime.context import Context, busy
-from lanewise.runtime.errors import DependencyError
-from lanewise.runtime.event import COMPLETE, FAILED, QUEUED, RUNNING, SUBMITTED, Event
+from lanewise.runtime.errors import DependencyError, NotYetError
+from lanewise.runtime.event import COMPLETE, FAILED, QUEUED, RUNNING, SUBMITTED, Event, UserEvent
 from lanewise.runtime.scheduling import lock
 
 Operation = Callable[..., Completion]
@@ -53,6 +53,8 @@ class Timeline:
                 if (completion := operation(*arguments)) or self._flying:
                     return self._track(completion, arguments)
                 return self._done
+            except NotYetError as delay:
+                return self._enqueue_slowly([delay.event], operation, arguments)
             except (KeyboardInterrupt, SystemExit):
                 self._drain()
                 raise
@@ -124,9 +126,7 @@ class Timeline:
         command = _Command(event, [*waits], operation, arguments)
         if self._barrier and self._barrier.state == QUEUED:
             command.waits.append(self._barrier)
-        if not (self._held and self.in_order) and self._is_ready(command):
-            self._start(command)
-        else:
+        if (self._held and self.in_order) or not self._start(command):
             self._held.append(command)
             busy[self] = None
         return event
@@ -144,17 +144,24 @@ class Timeline:
                     other.timeline.watch(other)
                     return False
             if other.error or other.state < COMPLETE:
-                command.event.error = DependencyError("an event that it waited for failed")
+                cause = other.error if isinstance(other, UserEvent) else None  # Of a move.
+                command.event.error = cause or DependencyError("an event that it waited for failed")
             waits.pop()
         return True
 
-    def _start(self, command: _Command) -> None:
-        event, _, operation, arguments = command
+    def _start(self, command: _Command) -> bool:
+        """False if it must be held."""
+        if not self._is_ready(command):
+            return False
+        event, waits, operation, arguments = command
         event.uses = arguments
         event.submitted_ns = monotonic_ns()
         if not event.error:
             try:
                 event.completion = operation(*arguments)
+            except NotYetError as delay:
+                waits.append(delay.event)
+                return delay.event.finished and self._start(command)
             except DeviceError as error:
                 event.error = error.with_traceback(None)
         if event.error:  # It still finishes in its turn, which `last_events` relies on.
@@ -169,18 +176,17 @@ class Timeline:
                 self.watch(event)
         else:
             self._finish(event)
+        return True
 
     def start_ready(self) -> bool:
         """Start held commands, and say whether there were any to start."""
         held, started = self._held, False
         # A command leaves `held` last, so that `last_events` never misses it.
         for command in () if self.in_order else list(held):
-            if self._is_ready(command):
-                self._start(command)
+            if self._start(command):
                 held.remove(command)
                 started = True
-        while self.in_order and held and self._is_ready(held[0]):
-            self._start(held[0])
+        while self.in_order and held and self._start(held[0]):
             held.popleft()
             started = True
         if started:
