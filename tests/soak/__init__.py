@@ -1,0 +1,1 @@
+"""Long runs of the OpenCL API. From `tests/`: `python -m soak --help`."""
