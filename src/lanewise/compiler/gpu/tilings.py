@@ -18,6 +18,7 @@ _FOR_PLANES = (
     Tiling(4, 2),
     Tiling(4, 4),
     Tiling(1, 4),
+    Tiling(1, 8),
     Tiling(4, 8),
     Tiling(2, 8),
     Tiling(1, 4, staggered=True),

@@ -66,7 +66,7 @@ HELPER neighbours locate(float u, int size, uint sampler) {
     float fraction = u - first;
     if (repeats) first = first < 0 ? size - 1 : first == size ? 0 : first;
     int second = first + 1;
-    if (!border) second = second < size ? second : repeats ? 0 : first;
+    if (!border) second = !repeats ? SMALLER(second, size - 1) : second < size ? second : 0;
     return (neighbours){{first, second},
                         {!border | within(first, size), !border | within(second, size)},
                         {1 - fraction, fraction}};
