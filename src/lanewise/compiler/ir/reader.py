@@ -41,6 +41,7 @@ _TYPE_DEFINITION = re.compile(rf"^(%{NAME}) = type (.*)$", re.MULTILINE)
 _LOCATION = re.compile(r"^!(\d+) = (?:distinct )?!DILocation\(line: (\d+)", re.MULTILINE)
 _DEBUG = re.compile(r"!dbg !(\d+)").search
 _LABEL = re.compile(rf"label (%{NAME})")
+_FIRST_NAME = re.compile(NAME).findall
 _CASE = re.compile(rf"(\S+), label (%{NAME})")
 _CALLEE = re.compile(rf" (@{NAME})\((.*)\)").match
 _OVERLOAD = re.compile(r"(?:\.(?:v\d+)?[ifp]\d+)+$")
@@ -95,7 +96,7 @@ class Reader:
             if line.startswith("  "):
                 self.statement(line.strip())
             elif line and not line.startswith(";"):
-                order.append(self.block("%" + line.partition(";")[0].rstrip()[:-1]))
+                order.append(self.block("%" + _FIRST_NAME(line)[0]))
                 self.out.body = order[-1].body
         order[0].body[:0] = self.prologue.body
         function = Function(order)
