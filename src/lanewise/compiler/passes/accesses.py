@@ -4,7 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from lanewise.compiler.ir.core import DIVISIONS, Block, Value
-from lanewise.compiler.ir.types import signed, stored_bytes
+from lanewise.compiler.ir.types import bit_width, signed, stored_bytes
 from lanewise.compiler.passes.gang import EXACT, Stride
 from lanewise.compiler.passes.machine import Machine
 from lanewise.compiler.passes.shapes import Shapes
@@ -15,6 +15,7 @@ MARGIN = 512  # The bytes of the longest vector.
 
 _GENTLE = frozenset(("add", "sub", "and", "or", "xor", "lshr", "ashr", "sext", "zext", "trunc"))
 _GENTLE |= {"select", "smin", "smax", "umin", "umax", "abs", "usub.sat", *DIVISIONS}
+_STEPS = frozenset(("gep", "add", "sub", "mul", "shl", "inttoptr", "ptrtoint"))
 _TABLE_VECTORS = 4
 _MOST_FIELDS = 16
 _LONGEST_RECORD = 32  # Bytes.
@@ -115,6 +116,7 @@ def split_address(pointer: Value, memory: Memory | None = None) -> tuple[Terms, 
 class Pattern(Enum):
     SCALAR = "one address for all lanes"
     CONTIGUOUS = "contiguous"
+    UNWRAPPED = "contiguous, after a test that its index does not wrap"
     REVERSED = "contiguous, backwards"
     INTERLEAVED = "strided: whole vectors and shuffles"
     RECORDS = "a short vector for each lane, and shuffles"
@@ -191,6 +193,8 @@ def _without_gather(pack: Pack, shapes: Shapes, memory: Memory) -> Pack:
     pointer, size = access.args[0], stored_bytes(access.accessed_type)
     if rows > 1 and not access.mask and true_stride(pointer, shapes, memory, axis=2) == size:
         return Pack(Pattern.COLUMNS, access, 0, rows, [(row, access) for row in range(rows)])
+    if shapes.of(pointer).strides[0] == size and extension_of(pointer, shapes):
+        return pack._replace(pattern=Pattern.UNWRAPPED)
     if f"<{shapes.gang.lanes} x i{8 * size}>" not in memory.machine.permutations:
         return pack
     if access.op == "load" and table_index(pointer, size, shapes):
@@ -201,6 +205,20 @@ def _without_gather(pack: Pack, shapes: Shapes, memory: Memory) -> Pack:
     if index and access.op == "load" and _slope(index, shapes) == 1:
         return pack._replace(pattern=Pattern.WINDOW)
     return pack
+
+
+def extension_of(value: Value, shapes: Shapes) -> Value | None:
+    """The widening of an index, if that is all that makes the stride of an address inexact."""
+    while value.op in _STEPS:
+        varying = [arg for arg in value.args if shapes.of(arg).strides[0] != 0]
+        if len(varying) != 1:
+            return None
+        (value,) = varying
+    if value.op not in ("sext", "zext"):
+        return None
+    (stride, _, _), bits = shapes.of(index := value.args[0])
+    is_short = stride and 0 < stride * shapes.gang.lanes < 1 << bit_width(index.type) - 1
+    return value if is_short and bits == EXACT else None
 
 
 def _varying_index(pointer: Value, size: int, shapes: Shapes) -> Value | None:

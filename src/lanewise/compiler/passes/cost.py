@@ -180,7 +180,7 @@ class _Estimator:
             return repeats * (lanes * (1.2 + is_masked) + shuffles)
         if is_store and len(pack.members) < pack.fields:
             move = 1.0 + machine.masked_cycles
-        cycles = vectors * move + shuffles + (pack.pattern is Pattern.REVERSED)
+        cycles = vectors * move + shuffles + (pack.pattern in (Pattern.REVERSED, Pattern.UNWRAPPED))
         return repeats * (cycles + self.cache_misses(leader, loop))
 
     def cache_misses(self, access: Value, loop: Loop | None) -> float:

@@ -5,7 +5,8 @@ from functools import reduce
 from math import gcd
 
 from lanewise.compiler.ir.printer import scaled_bytes
-from lanewise.compiler.passes.accesses import exchange_of, table_index
+from lanewise.compiler.ir.types import bit_width
+from lanewise.compiler.passes.accesses import exchange_of, extension_of, table_index
 from lanewise.compiler.widening.access import SPARE, WideAccess
 from lanewise.compiler.widening.shuffles import Shuffler
 from lanewise.compiler.widening.writer import vector_constant, vector_of
@@ -92,6 +93,31 @@ class Scattered(WideAccess):
 
     def lane_numbers(self) -> str:
         return vector_constant("i32", range(self.lanes))
+
+
+class Unwrapped(Scattered):
+    """Contiguous unless a short index wraps, as it may in memory of unknown extent."""
+
+    def load(self) -> list[str]:
+        start = self.forms.first(self.pointer, self.copy)
+        return [self.either(self._holds(), lambda: self.load_vector(start, self.mask), self.gather)]
+
+    def store(self, fields: list[str]) -> None:
+        start = self.forms.first(self.pointer, self.copy)
+        self.either(
+            self._holds(),
+            lambda: self.store_vector(fields[0], start, self.mask),
+            lambda: Scattered.store(self, fields),
+        )
+
+    def _holds(self) -> str:
+        extension = extension_of(self.pointer, self.forms.shapes)
+        assert extension
+        index, is_signed = extension.args[0], extension.op == "sext"
+        reach = (self.forms.shapes.of(index).strides[0] or 0) * (self.lanes - 1)
+        most = (1 << bit_width(index.type) - is_signed) - 1 - reach
+        first = f"{index.type} {self.forms.first(index, self.copy)}"
+        return self.out.value(f"icmp {'sle' if is_signed else 'ule'} {first}, {most}")
 
 
 class Window(Scattered):

@@ -6,11 +6,19 @@ from lanewise.compiler.passes.accesses import Memory, Pack, Pattern
 from lanewise.compiler.passes.gang import Copy, Shape
 from lanewise.compiler.widening.access import SPARE, WideAccess
 from lanewise.compiler.widening.forms import Forms
-from lanewise.compiler.widening.gathers import Exchanged, Records, Scattered, Table, Window
+from lanewise.compiler.widening.gathers import (
+    Exchanged,
+    Records,
+    Scattered,
+    Table,
+    Unwrapped,
+    Window,
+)
 from lanewise.compiler.widening.strided import Strided
 
 _METHODS: dict[Pattern, type[WideAccess]] = {
     Pattern.CONTIGUOUS: Strided,
+    Pattern.UNWRAPPED: Unwrapped,
     Pattern.REVERSED: Strided,
     Pattern.INTERLEAVED: Strided,
     Pattern.RECORDS: Records,
