@@ -11,6 +11,8 @@ var<workgroup> tally: array<atomic<u32>, 64>;
 
 @compute @workgroup_size(8, 8)
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) own: u32) {
+    atomicStore(&tally[own], 0u);
+    workgroupBarrier();
     let last = vec2i(textureDimensions(source)) - 1;
     var sum = 0.0;
     for (var step = -1; step <= 1; step++) {

@@ -5,9 +5,11 @@ import struct
 
 import numpy as np
 import pytest
-from vulkan.client import Client, compile_glsl, new, several, uints, vk, words, writes
+from vulkan.client import Client, Refused, compile_glsl, new, several, uints, vk, words, writes
 
 from lanewise.api.vulkan import pipelines
+
+pytestmark = pytest.mark.parametrize("mirrored", [False, True])
 
 COMPUTE = vk.PIPELINE_BIND_POINT_COMPUTE
 STORAGE = vk.DESCRIPTOR_TYPE_STORAGE_BUFFER
@@ -168,7 +170,12 @@ def test_arrays_of_descriptors_uniform_buffers_and_lengths(client):
     assert (data.array == 7 * (NUMBERS == 32)).all()
 
 
-def test_device_addresses(client):
+def test_device_addresses(client, mirrored):
+    if mirrored:
+        with pytest.raises(Refused):
+            client.open_device({"PhysicalDeviceVulkan12Features": ["bufferDeviceAddress"]}, [])
+        client.messages.clear()  # The loader reports the refusal.
+        return
     source = """#version 450
     #extension GL_EXT_buffer_reference : require
     layout(local_size_x = 64) in;

@@ -3,7 +3,10 @@
 import ctypes
 
 import numpy as np
+import pytest
 from vulkan.client import compile_glsl, new, uints, vk, words
+
+pytestmark = pytest.mark.parametrize("mirrored", [False, True])
 
 GENERAL, COLOUR = vk.IMAGE_LAYOUT_GENERAL, vk.IMAGE_ASPECT_COLOR_BIT
 ALL = 2**32 - 1

@@ -56,7 +56,11 @@ def test_the_glsl_example(tmp_path, device):
     assert re.fullmatch(r"lanewise \(.*\): (\d+), expected \1\n", printed)
 
 
-def test_wgpu():
+def test_wgpu(monkeypatch):
+    # wgpu chains a structure of Vulkan 1.2 to its layouts, on any driver of Vulkan 1.1.
+    monkeypatch.setenv(
+        "VK_LAYER_MESSAGE_ID_FILTER", "VUID-VkDescriptorSetLayoutCreateInfo-pNext-pNext"
+    )
     printed = output(
         sys.executable, EXAMPLES / "blur_wgpu.py", WGPU_BACKEND_TYPE="Vulkan", **VALIDATED
     )

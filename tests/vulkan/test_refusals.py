@@ -134,6 +134,34 @@ def test_dispatches(client, refused):
             commands.dispatch(pipeline, resources, groups)
 
 
+def test_views_that_shaders_cannot_use(client, refused):
+    source = """#version 450
+    layout(binding = 0) uniform sampler2D image;
+    layout(binding = 1) buffer Data { vec4 data; };
+    void main() { data = textureLod(image, vec2(0), 1); }"""
+    shape = {"imageType": 1, "extent": (4, 4, 1), "mipLevels": 2, "arrayLayers": 1, "samples": 1}
+    image = client.make("Image", format=vk.FORMAT_R8_UNORM, usage=4, **shape)
+    client.back("Image", image)
+    view = {
+        "image": image,
+        "viewType": 1,
+        "format": vk.FORMAT_R8_UNORM,
+        "subresourceRange": (1, 0, 2, 0, 1),
+    }
+    with refused(vk.ERROR_FEATURE_NOT_PRESENT, "rearrange"):
+        client.make("ImageView", components=(vk.COMPONENT_SWIZZLE_G, 0, 0, 0), **view)
+    texture = new(
+        "DescriptorImageInfo",
+        sampler=client.make("Sampler"),
+        imageView=client.make("ImageView", **view),
+    )
+    kinds = [vk.DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, vk.DESCRIPTOR_TYPE_STORAGE_BUFFER]
+    with refused(vk.ERROR_FEATURE_NOT_PRESENT, "one mip level"), client.record() as commands:
+        commands.dispatch(
+            client.pipeline(compile_glsl(source), kinds), [texture, client.buffer(np.zeros(4))]
+        )
+
+
 def test_a_command_that_fails_loses_the_device(driver, refused):
     client = Client()
     data = client.buffer(np.full(3, 2**32 - 1, np.uint32))

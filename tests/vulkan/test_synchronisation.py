@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from vulkan.client import FOREVER, new, vk, words
 
+pytestmark = pytest.mark.parametrize("mirrored", [False, True])
+
 MILLISECOND, MINUTE = 10**6, 60 * 10**9
 TRANSFER, HOST = vk.PIPELINE_STAGE_TRANSFER_BIT, vk.PIPELINE_STAGE_HOST_BIT
 

@@ -54,12 +54,12 @@ class PipelineLayout(Object):
         self.sets = sets
 
     def locate(self, slot: Slot) -> tuple[int, int]:
-        """The set that has a shader's descriptor, and its place there."""
+        """The place of a shader's descriptor in its set, and its type."""
         role, set, number, element = slot
         binding = self.sets[set].bindings.get(number) if set < len(self.sets) else None
         if not binding or binding.type not in _TYPES_FOR_ROLE[role] or element >= binding.length:
             raise invalid(f"the pipeline layout has no {role} at {_describe(slot)}")
-        return set, binding.first + element
+        return binding.first + element, binding.type
 
 
 class Pipeline(Object):
@@ -81,6 +81,8 @@ class Pipeline(Object):
         """Each parameter that is a push constant, and its bytes."""
         self.bound: list[tuple[int, Parameter, Slot, int]] = []
         """Each other parameter, and which of `places` has its descriptor."""
+        self.sampled: set[int] = set()
+        """Which of `places` are not storage images, and so have all the levels of their views."""
         places: dict[tuple[int, int], int] = {}
         for index, (parameter, slot) in enumerate(
             zip(signature.parameters, slots(signature), strict=True)
@@ -89,7 +91,10 @@ class Pipeline(Object):
                 start = slot.index_or_offset
                 self.pushed.append((index, slice(start, start + parameter.size)))
             else:
-                number = places.setdefault(layout.locate(slot), len(places))
+                place, type = layout.locate(slot)
+                number = places.setdefault((slot.set, place), len(places))
+                if slot.role == Role.IMAGE and type != vk.DESCRIPTOR_TYPE_STORAGE_IMAGE:
+                    self.sampled.add(number)
                 self.bound.append((index, parameter, slot, number))
         self.places = tuple(places)
         self.program = runtime.Program(device.context, code)
@@ -131,8 +136,8 @@ class Launcher:
                 self._note(descriptor, writes=parameter.address_space != 2)
             elif not (view := descriptor.view):
                 raise invalid(f"the descriptor at {_describe(slot)} has no image")
-            elif view.levels > 1 and parameter.access == "read_only":
-                raise unsupported("reading a view of more than one mip level")
+            elif view.levels > 1 and number in pipeline.sampled:
+                raise unsupported("sampled views of more than one mip level")
             else:
                 kernel.set_image(index, view.core)
                 self._note(view.range, writes=parameter.access != "read_only")

@@ -6,11 +6,11 @@ from functools import partial
 
 from lanewise import runtime
 from lanewise.api.vulkan import constants as vk
-from lanewise.api.vulkan import structures, transfers
+from lanewise.api.vulkan import structures
 from lanewise.api.vulkan.command_buffers import COMMAND_BUFFERS
 from lanewise.api.vulkan.devices import DEVICES
 from lanewise.api.vulkan.errors import invalid, unsupported
-from lanewise.api.vulkan.memory import BUFFERS
+from lanewise.api.vulkan.memory import BUFFERS, Range
 from lanewise.api.vulkan.objects import Live, Object, destroyer
 from lanewise.api.vulkan.queues import FOREVER, Queue, Signal
 from lanewise.api.vulkan.structures import at, uint, word
@@ -38,14 +38,12 @@ def _result_bytes(flags: int) -> int:
     return numbers * (8 if flags & vk.QUERY_RESULT_64_BIT else 4)
 
 
-def _store(query: Signal, address: int, flags: int) -> bool:
+def _result(query: Signal, flags: int) -> tuple[int, bytes]:
+    """What is to be written for a query, and at which offset: an unavailable time is left out."""
     kind = word if flags & vk.QUERY_RESULT_64_BIT else uint
-    available = bool(query.read())
-    if available and query.cause:
-        at(kind, address).value = query.cause.ended_ns
-    if flags & vk.QUERY_RESULT_WITH_AVAILABILITY_BIT:
-        at(kind, address + ctypes.sizeof(kind)).value = available
-    return available
+    time = bytes(kind(query.cause.ended_ns)) if query.read() and query.cause else b""
+    availability = bytes(kind(bool(time))) if flags & vk.QUERY_RESULT_WITH_AVAILABILITY_BIT else b""
+    return ctypes.sizeof(kind) - len(time), time + availability
 
 
 def vkCreateQueryPool(handle: int, info_at: int, allocator: int, handle_out: int) -> None:
@@ -68,9 +66,13 @@ def vkGetQueryPoolResults(
         raise invalid(f"the results of {count} queries do not fit in {room} bytes")
     for query in queries if flags & vk.QUERY_RESULT_WAIT_BIT else ():
         queue.wait([(query, 1)], FOREVER)
-    stored = [_store(query, address + index * stride, flags) for index, query in enumerate(queries)]
+    status = vk.SUCCESS
+    for index, query in enumerate(queries):
+        skipped, data = _result(query, flags)
+        ctypes.memmove(address + index * stride + skipped, data, len(data))
+        status = vk.NOT_READY if skipped else status
     queue.check()
-    return vk.SUCCESS if all(stored) else vk.NOT_READY
+    return status
 
 
 def vkCmdResetQueryPool(handle: int, pool: int, first: int, count: int) -> None:
@@ -102,18 +104,19 @@ def vkCmdCopyQueryPoolResults(
     flags: int,
 ) -> None:
     commands, size = COMMAND_BUFFERS[handle], _result_bytes(flags)
-    results = [
-        (query, ctypes.create_string_buffer(size))
-        for query in QUERY_POOLS[pool].queries(first, count)
-    ]
+    queue = commands.queue
 
-    def gather() -> None:
-        for query, data in results:
-            _store(query, ctypes.addressof(data), flags)
+    def copy(query: Signal, target: Range, staging: "ctypes.Array[ctypes.c_char]") -> runtime.Event:
+        skipped, data = _result(query, flags)
+        staging.raw, start = data, ctypes.addressof(staging)
+        to = target.memory.core, target.offset + skipped
+        return queue.core.copy(*to, None, start, len(data)) if data else queue.last
 
-    commands.steps += commands.queue.catch_up, gather
-    for index, (_, data) in enumerate(results):
-        transfers.write(commands, BUFFERS[buffer].range(offset + index * stride, size), data)
+    commands.steps.append(queue.catch_up)
+    for index, query in enumerate(QUERY_POOLS[pool].queries(first, count)):
+        target = BUFFERS[buffer].range(offset + index * stride, size)
+        step = partial(copy, query, target, ctypes.create_string_buffer(size))
+        commands.add(step, [(target, True)])
 
 
 vkDestroyQueryPool = destroyer(QUERY_POOLS)

@@ -8,7 +8,7 @@ step that must wait, for the host or for a result, moves the rest to a thread of
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from threading import Condition
+from threading import Condition, RLock
 from time import monotonic_ns
 
 from lanewise import log, runtime, threads
@@ -39,7 +39,7 @@ class Signal:
         self._promises: deque[tuple[int, Event]] = deque()
 
     def read(self) -> int:
-        with self.queue.changed:
+        with self.queue.lock:
             while self._promises and self._promises[0][1].status() <= COMPLETE:
                 self._value, self.cause = self._promises.popleft()
             return self._value
@@ -51,20 +51,20 @@ class Signal:
         return value
 
     def set(self, value: int) -> None:
-        with self.queue.changed:
+        with self.queue.lock:
             self.read()
             self._value = value
             self.queue.changed.notify_all()
 
     def forget(self) -> None:
         """Back to zero, whatever has been promised."""
-        with self.queue.changed:
+        with self.queue.lock:
             self._promises.clear()
             self._value = 0
 
     def promise(self, value: int, event: Event | None = None) -> None:
         """A step: take this value after `event`, or after the steps before."""
-        with self.queue.changed:
+        with self.queue.lock:
             if self._promises:
                 self.read()
             self._promises.append((value, event or self.queue.last))
@@ -72,7 +72,7 @@ class Signal:
 
     def expect(self, value: int) -> None:
         """A step: later ones start once it has at least this value."""
-        with self.queue.changed:
+        with self.queue.lock:
             while (self._promises[-1][0] if self._promises else self._value) < value:
                 self.queue.may_block()
                 self.queue.changed.wait()
@@ -88,7 +88,8 @@ class Queue(Dispatchable):
         self.core = runtime.Queue(context, context.devices[0])
         self.last = self.core.marker()
         """The event of the latest command that the runtime has been given."""
-        self.changed = Condition()
+        self.lock = RLock()
+        self.changed = Condition(self.lock)
         self._steps: deque[Step] = deque()
         self._unchecked: deque[Event] = deque()
         self._watched: set[Event] = set()
@@ -101,7 +102,7 @@ class Queue(Dispatchable):
         return runtime.Queue(self.core.context, self.core.device, timed=True)
 
     def submit(self, steps: Iterable[Step]) -> None:
-        with self.changed:
+        with self.lock:
             self.check()
             self._steps.extend(steps)
             if self._has_thread:
@@ -127,10 +128,11 @@ class Queue(Dispatchable):
 
     def check(self) -> None:
         """Raise if a command has failed."""
-        with self.changed:
-            while self._unchecked and self._unchecked[0].finished:
-                if error := self._unchecked.popleft().error:
-                    self._lose(error)
+        if unchecked := self._unchecked:
+            with self.lock:
+                while unchecked and unchecked[0].state <= COMPLETE:
+                    if error := unchecked.popleft().error:
+                        self._lose(error)
         if self._loss:
             raise VulkanError(vk.ERROR_DEVICE_LOST, self._loss)
 
@@ -138,7 +140,7 @@ class Queue(Dispatchable):
         """Block until the signals have at least these values, or for `timeout` nanoseconds."""
         deadline = monotonic_ns() + min(timeout, FOREVER)
         while True:
-            with self.changed:
+            with self.lock:
                 events = [each.event_for(value) for each, value in wanted if each.read() < value]
                 self.check()
                 if not events or (any_of and len(events) < len(wanted)):
@@ -154,7 +156,7 @@ class Queue(Dispatchable):
 
     def wait_idle(self) -> None:
         if self._has_thread:
-            with self.changed:
+            with self.lock:
                 self.changed.wait_for(lambda: not self._has_thread)
         self.core.finish()
         self.check()
@@ -181,14 +183,14 @@ class Queue(Dispatchable):
     def _run_on_thread(self) -> None:
         while True:
             self._run()
-            with self.changed:
+            with self.lock:
                 if not self._steps:
                     self._has_thread = False
                     self.changed.notify_all()
                     return
 
     def _lose(self, error: BaseException) -> None:
-        with self.changed:
+        with self.lock:
             self._loss = self._loss or f"a command failed: {str(error) or type(error).__name__}"
             self.changed.notify_all()
 
@@ -197,7 +199,7 @@ class Queue(Dispatchable):
 
         def watch() -> None:
             event.wait()
-            with self.changed:
+            with self.lock:
                 self._watched.remove(event)
                 self.changed.notify_all()
 

@@ -63,7 +63,7 @@ def at(kind: Any, address: int) -> Any:
 
 
 def array(kind: Any, count: int, address: int) -> Sequence[Any]:
-    return at(kind * count, address) if count else ()  # type: ignore[no-any-return]
+    return at(kind * count, address) if count else ()
 
 
 def chain(head: Any) -> Iterator[Any]:

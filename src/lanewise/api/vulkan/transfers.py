@@ -52,14 +52,6 @@ def _fill(commands: CommandBuffer, target: Range, pattern: bytes) -> None:
         commands.add(step, [(target, True)])
 
 
-def write(commands: CommandBuffer, target: Range, data: "ctypes.Array[ctypes.c_char]") -> None:
-    """Record a copy of what `data` will then hold."""
-    (memory, offset, size), copy = target, commands.queue.core.copy
-    commands.add(
-        lambda: copy(memory.core, offset, None, ctypes.addressof(data), size), [(target, True)]
-    )
-
-
 def vkCmdCopyBuffer(handle: int, source: int, target: int, count: int, regions: int) -> None:
     commands = COMMAND_BUFFERS[handle]
     for region in array(structures.BufferCopy, count, regions):
@@ -79,8 +71,10 @@ def vkCmdFillBuffer(handle: int, buffer: int, offset: int, size: int, value: int
 def vkCmdUpdateBuffer(handle: int, buffer: int, offset: int, size: int, data: bytes | None) -> None:
     if not data:
         raise invalid("an update needs from 4 to 65536 bytes of data")
+    commands, target = COMMAND_BUFFERS[handle], BUFFERS[buffer].range(offset, size)
     kept = ctypes.create_string_buffer(data, size)
-    write(COMMAND_BUFFERS[handle], BUFFERS[buffer].range(offset, size), kept)
+    copy = partial(commands.queue.core.copy, target.memory.core, target.offset, None)
+    commands.add(lambda: copy(ctypes.addressof(kept), size), [(target, True)])
 
 
 def _buffer_and_image(buffer: int, handle: int, region: Any) -> tuple[Box, Box, Size]:
