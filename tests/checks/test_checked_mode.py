@@ -4,14 +4,13 @@ import re
 
 import numpy as np
 import pytest
+from checks.support import MODES, rig_for
 from fuzz.campaign import Campaign, settings_for
 from fuzz.kernels import generate
 from fuzz.launch import prepare
 from runtime.support import Rig, set_arguments
-from under_test import IS_GPU
 
 from lanewise import runtime
-from lanewise.devices.riscv.device import RiscvDevice
 
 ITEMS, GROUP = 128, 64
 PRELUDE = """constant int table[4] = {1, 2, 3, 4};
@@ -82,11 +81,10 @@ FAULTS = {
 }
 
 
-@pytest.fixture(params=["never", "always"] + ["riscv"] * (not IS_GPU))
+@pytest.fixture(params=MODES)
 def rig(request, artefacts, monkeypatch):
     monkeypatch.setenv("LANEWISE_CHECK", "1")
-    monkeypatch.setenv("LANEWISE_SPECIALISE", request.param.replace("riscv", "never"))
-    return Rig(RiscvDevice() if request.param == "riscv" else runtime.survey().devices[0])
+    return rig_for(request.param, monkeypatch)
 
 
 def launch(rig, kernel, slip):
@@ -129,6 +127,19 @@ def test_only_the_launch_at_fault_fails_and_it_is_reported_once(rig, capfd, monk
     (report,) = capfd.readouterr().err.splitlines()
     assert "line 2: work-item (39, 5) writes index 239 of argument 0 (data)" in report
     assert (tmp_path / "log").read_text() == report + "\n"
+
+
+def test_what_lists_a_faulty_launch_does_not_run(rig):
+    source = """kernel void k(volatile global int *data, int at) {
+        for (int i = 0; i < 100000; i++) data[1] = i;
+        data[at]++;
+    }"""
+    kernel = rig.kernel(source, memory := rig.buffer([0, 0]), 2)
+    faulty = rig.queue.launch(kernel, (1,))
+    dependent = rig.queue.launch(set_arguments(kernel, memory, 0), (1,), waits=[faulty])
+    rig.queue.launch(kernel, (1,))
+    assert rig.read(memory)[0] == 1
+    assert isinstance(dependent.error, runtime.DependencyError)
 
 
 def test_a_fault_ends_those_that_wait_for_its_work_item(rig):

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from runtime.support import Rig, set_arguments
-from under_test import IS_GPU
+from checks.support import MODES, rig_for
+from runtime.support import set_arguments
 
 from lanewise import runtime
 from lanewise.compiler.cpu import pipeline
@@ -17,7 +17,6 @@ from lanewise.compiler.frontends import opencl_c
 from lanewise.compiler.frontends.describe import describe
 from lanewise.compiler.frontends.units import Unit
 from lanewise.compiler.primitives import CHECK
-from lanewise.devices.riscv.device import RiscvDevice
 
 SOURCE = """
 kernel void k(global int *in, global int *out, int rows, int width) {
@@ -46,10 +45,9 @@ def code(artefacts):
     return describe(Unit(f"{ir}\ndeclare void {CHECK}(i64, i64, i64)\n", False, False))
 
 
-@pytest.mark.parametrize("mode", ["never", "always"] + ["riscv"] * (not IS_GPU))
+@pytest.mark.parametrize("mode", MODES)
 def test_a_fault_is_taken_once(code, mode, monkeypatch):
-    monkeypatch.setenv("LANEWISE_SPECIALISE", mode.replace("riscv", "never"))
-    rig = Rig(RiscvDevice() if mode == "riscv" else runtime.survey().devices[0])
+    rig = rig_for(mode, monkeypatch)
     values = np.arange(100 * 300, dtype=np.int32)
     kernel = runtime.Kernel(runtime.Program(rig.context, code), "k")
     set_arguments(kernel, rig.buffer(values), out := rig.buffer([0] * 100), 100, 300)

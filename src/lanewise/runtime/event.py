@@ -25,6 +25,8 @@ class Event:
     queued_ns = submitted_ns = started_ns = ended_ns = 0
     """By `time.monotonic_ns`, for a complete command of a timed queue."""
     completion = DONE
+    may_fail_late = False
+    """It is known to have succeeded only once it has finished, so no device may wait for it."""
     uses: object = None
     """What must outlive the command."""
     _actions: list[Callable[[], object]] | None = None

@@ -91,6 +91,7 @@ class Inspector:
 
         def judge(event: Event) -> Event:
             if not event.finished:
+                event.may_fail_late = True
                 event.then(lambda: conclude(event), promptly=False)
                 return event
             own = event if event.timeline else Event(self._context, None, COMPLETE)  # Not shared.

@@ -138,8 +138,9 @@ class Timeline:
             if other.state > COMPLETE:
                 if not (other.completion and other.timeline):
                     return False
-                if other.timeline is not self and not self.stream.follow(
-                    other.timeline.stream, other.completion
+                if other.may_fail_late or (
+                    other.timeline is not self
+                    and not self.stream.follow(other.timeline.stream, other.completion)
                 ):
                     other.timeline.watch(other)
                     return False
