@@ -18,25 +18,25 @@ __all__ = """
 """.split()  # noqa: SIM905
 
 
-def __getattr__(name):
+def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
     value = globals()[name] = getattr(_front_door(), name)
     return value
 
 
-def __dir__():
+def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-def _front_door():
+def _front_door() -> object:
     return __import__("lanewise.api.python", fromlist=__all__)
 
 
 class _Devices(type(sys)):
     """`lanewise.devices` is a package, and also the function that lists the devices."""
 
-    def __call__(self):
+    def __call__(self) -> object:
         return _front_door().devices()
 
 

@@ -3,6 +3,7 @@
 import gc
 import pickle
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -140,3 +141,17 @@ def test_device_memory_is_lent_and_borrowed(protocol, apart, monkeypatch):
         squares[4](Foreign(array[4:]), Foreign(array[:4][::-1]))
     assert waits and log[0][-2:] == (0, 0)
     assert array.get().tolist() == [49, 36, 25, 16, 4, 5, 6, 7]
+
+
+def test_dask_workers_take_turns_among_gpus(monkeypatch):
+    natives = [riscv.devices()[0] for _ in range(2)]
+    gpus = [lw.Device(native, f"gpu:{number}") for number, native in enumerate(natives)]
+    for gpu in gpus:
+        gpu.kind = "gpu"
+    monkeypatch.setattr(choice, "_all", lambda: gpus)
+    chosen = []
+    for name in (0, 1, 2, "node-a-3"):
+        worker = SimpleNamespace(name=name, state=SimpleNamespace(nthreads=1))
+        monkeypatch.setattr(choice, "_dask_worker", lambda worker=worker: worker)
+        chosen.append((lw.device("gpu").label, lw.device("gpu:0").label))
+    assert chosen == [("gpu:0", "gpu:0"), ("gpu:1", "gpu:0")] * 2

@@ -246,3 +246,14 @@ def test_fast_math_and_no_checks():
 
     agree(wave, 50, np.linspace(-3, 3, 50, dtype="f4"), np.zeros(50, "f4"), rtol=1e-3)
     assert not any(translation.sites for translation, _ in wave._forms.values())
+
+
+def test_python_integers_wrap_like_int64():
+    @lw.kernel
+    def mix(out):
+        i = lw.global_id(0)
+        out[i] = i * 6364136223846793005 % 1000 + i * 3**39 // 7
+
+    out, i = np.zeros(20, int), np.arange(20)
+    mix[20](out)
+    assert np.array_equal(out, i * 6364136223846793005 % 1000 + i * 3**39 // 7)

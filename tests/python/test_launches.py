@@ -224,6 +224,8 @@ def test_spirv_and_hsail(tmp_path):
         out = np.zeros(5, int)
         lw.program(source)["put"][5](out, -3)
         assert out.tolist() == [0, -3, -6, -9, -12]
+    lw.program(HSAIL).put[2](out.ctypes.data + 8, out)  # HSAIL has numbers for pointers.
+    assert out[1:4].tolist() == [0, out.ctypes.data, -9]
 
 
 def test_kernels_pickle_with_what_they_close_over():

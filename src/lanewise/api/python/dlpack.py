@@ -25,7 +25,9 @@ _pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
 
 def relabel(capsule: object, device: tuple[int, int]) -> object:
     name = _name(capsule)
-    (ctypes.c_int32 * 2).from_address(_pointer(capsule, name) + _DEVICE_OFFSETS[name])[:] = device
+    (ctypes.c_int32 * 2).from_address(_pointer(capsule, name) + _DEVICE_OFFSETS[name])[:] = [
+        *device
+    ]
     return capsule
 
 

@@ -175,7 +175,11 @@ class _Item:
         self.scope = 0 if scope == "group" else 1 + self.query("sub_group_id")
         self.call, self.value, self.turn = name, value, Semaphore(0)
         self._group.waiting.append(self)
-        self._group.pass_on()
+        try:
+            self._group.pass_on()
+        except RuntimeError:  # There is no thread for the next.
+            self._group.waiting.remove(self)
+            raise
         self.turn.acquire()
         if self._group.error:
             raise _StoppedError

@@ -116,7 +116,6 @@ class Kernel(Launchable):
     ) -> tuple[Translation, runtime.Program]:
         form = self._forms.get((types, axes))
         if form is None or not all(capture.is_current() for capture in form[0].captures):
-            runtime.Program.expect_build(device.context)
             from lanewise.compiler.frontends.python.translate import translate
 
             form = self._forms[types, axes] = (

@@ -8,9 +8,10 @@ import ctypes
 import operator
 import struct
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from contextlib import suppress
 from threading import local
 from time import perf_counter
+from types import MethodType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -59,6 +60,8 @@ class Binding(NamedTuple):
     numbers: list[tuple[int, int, Packer]]
     """Each with the position of its argument."""
     captures: Sequence[Capture] = ()
+    addresses: tuple[int, ...] = ()
+    """The pointers that are given as integers."""
     explain: Callable[[Any], BaseException] = RuntimeError
     """The exception for a failed check."""
 
@@ -92,7 +95,7 @@ class _Call:
             kernel.set_local(index, size)
         for index, data in binding.values.items():
             kernel.set_value(index, data)
-        self.is_plain = not (self.staged or is_timed)
+        self.is_plain = not (self.staged or is_timed or binding.addresses)
 
 
 class _Recent(local):
@@ -132,7 +135,7 @@ class Launchable:
         raise TypeError(f"a launch needs a shape, as in `{self.__name__}[len(x)](...)`")
 
     def __getitem__(self, sizes: Any) -> Callable[..., None]:
-        return partial(self._launch, sizes)
+        return MethodType(self._launch, sizes)  # Quicker than `partial`.
 
     __iter__ = None  # Or Python would count through `__getitem__` for ever.
 
@@ -190,6 +193,8 @@ class Launchable:
             return
         if call.waits:
             call.device.native.wait_for_others()
+        for index in call.binding.addresses:
+            call.kernel.set_pointer(index, int(arguments[index]) % 2**64)
         stage = Stage(call.device, call.kernel, call.staged)
         try:
             _run_staged(call, arguments, stage, self.__name__, start)
@@ -240,7 +245,8 @@ def _run(call: _Call, arguments: tuple[Any, ...]) -> runtime.Event:
     kernel = call.kernel
     for position, index, pack in call.numbers:
         try:
-            kernel.set_value(index, pack(arguments[position]))
+            if (data := pack(arguments[position])) != kernel.pieces[2 * index + 1]:
+                kernel.set_value(index, data)
         except (struct.error, OverflowError):
             name, type_name = operator.attrgetter("name", "type_name")(
                 kernel.signature.parameters[index]
@@ -256,7 +262,7 @@ def _run(call: _Call, arguments: tuple[Any, ...]) -> runtime.Event:
         raise ValueError(str(error)) from None
     except BaseException:
         call.queue.finish()  # The arrays must outlive the launch.
-        if not call.staged:
+        with suppress(runtime.DeviceError):
             kernel.take_fault()
         raise
     if fault := kernel.take_fault():

@@ -24,6 +24,7 @@ Source = str | bytes | os.PathLike[str]
 _C_TYPES = {"char": "i1", "short": "i2", "int": "i4", "long": "i8"}
 _C_TYPES |= {f"u{name}": f"u{code[1]}" for name, code in _C_TYPES.items()}
 _C_TYPES |= {"half": "f2", "float": "f4", "double": "f8"}
+_HSAIL_WORDS = "u64", "s64", "b64"  # A pointer or a number: HSAIL does not say which.
 
 
 class Program:
@@ -110,7 +111,9 @@ class SourceKernel(Launchable):
                 )
                 wanted = "local " * (parameter.kind == Kind.LOCAL) + parameter.type_name
                 raise TypeError(f"{self.__name__}: `{parameter.name}` is {wanted}, not {given}")
-        return binding
+        pointers = (i for i, each in enumerate(self._parameters) if each.kind == Kind.BUFFER)
+        numbers = (i for i in pointers if isinstance(leaves[i], int | np.integer))
+        return binding._replace(addresses=tuple(numbers))
 
 
 def _add(binding: Binding, index: int, parameter: Parameter, leaf: Any) -> bool:
@@ -128,9 +131,11 @@ def _add(binding: Binding, index: int, parameter: Parameter, leaf: Any) -> bool:
         binding.buffers.append(Buffer(index, parameter.name, leaf, True, not is_constant))
         is_typed = element is not None and element.itemsize > 1 and "*" in parameter.type_name
         return not leaf.dtype.hasobject and (not is_typed or _holds(leaf.dtype, element))
-    elif parameter.kind == Kind.VALUE or (
-        parameter.kind == Kind.BUFFER and "*" not in parameter.type_name
-    ):
+    elif parameter.type_name in _HSAIL_WORDS and isinstance(leaf, View):  # It is not followed.
+        binding.values[index] = _pack_integer(parameter.size, leaf.address)
+    elif parameter.kind == Kind.BUFFER:
+        return parameter.type_name in _HSAIL_WORDS and isinstance(leaf, int | np.integer)
+    elif parameter.kind == Kind.VALUE:
         if not (pack := _packer(parameter, element, leaf)):
             return False
         binding.numbers.append((index, index, pack))

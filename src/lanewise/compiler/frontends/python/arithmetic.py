@@ -158,9 +158,7 @@ def apply(out: Writer, ufunc: np.ufunc, *operands: Value, weak: bool = False) ->
     values = [convert(out, *pair) for pair in zip(operands, inputs, strict=True)]
     if inputs[0] == HALF and name != "nextafter":
         values = [convert(out, value, SINGLE) for value in values]
-    perform = {"b": _on_booleans, "f": _on_reals, "c": _on_complex}.get(
-        inputs[0].kind, _on_integers
-    )
+    perform = _BY_KIND[inputs[0].kind]
     if (found := perform(out, name, *values)) is None:
         raise RefusalError(f"kernels have no `numpy.{name}` for {inputs[0]}")
     found = convert(out, found, result)
@@ -283,7 +281,7 @@ def _divide(out: Writer, name: str, a: Scalar, b: Scalar) -> Scalar:
     if b.text.isdigit() and int(b.text).bit_count() == 1 and name != "fmod":
         shift, count = "ashr" if a.type.kind == "i" else "lshr", int(b.text).bit_length() - 1
         return out.binary(shift, a, count) if wants_quotient else out.binary("and", a, 2**count - 1)
-    if is_natural(a) and is_natural(b):
+    if a.type.kind == "u":
         is_zero = out.compare("eq", b, 0)
         result = out.binary("udiv" if wants_quotient else "urem", a, out.select(is_zero, one, b))
         return out.select(is_zero, zero(a.type), result) if wants_quotient else result
@@ -337,7 +335,7 @@ def _on_complex(out: Writer, name: str, *values: Scalar) -> Value:
     if name == "absolute":
         return out.built_in("hypot", a.type.part, *reals, *imaginaries)
     if name == "conjugate":
-        return make_complex(out, a.type, *reals, _on_reals(out, "negative", *imaginaries))
+        return make_complex(out, a.type, reals[0], _on_reals(out, "negative", *imaginaries))
     joins = {"equal": "and", "isfinite": "and", "not_equal": "or", "isnan": "or", "isinf": "or"}
     if name not in (*joins, "add", "subtract", "negative", "positive"):
         return None
@@ -345,3 +343,7 @@ def _on_complex(out: Writer, name: str, *values: Scalar) -> Value:
     if name in joins:
         return out.binary(joins[name], real, imaginary)
     return make_complex(out, a.type, real, imaginary)
+
+
+_BY_KIND: dict[str, Callable[..., Value]] = {"b": _on_booleans, "f": _on_reals, "c": _on_complex}
+_BY_KIND |= dict.fromkeys("iu", _on_integers)

@@ -89,13 +89,12 @@ def checked_index(
     out: Writer, position: Value, length: Value, what: str, array: Array | None = None
 ) -> Scalar:
     """The position counted from the start. `what` is the message, with a place for each."""
-    if number(position, "biu").is_integer and isinstance(position, Scalar):
-        position = Scalar(INT, position.text, True) if position.type == Number("u", 8) else position
-    position, limit = convert(out, index(out, position), INT), convert(out, length, INT)
-    counts_back = not is_natural(position)
+    if isinstance(position, Scalar) and position.type == Number("u", 8):
+        position = Scalar(INT, position.text, True)  # Too large a one fails the check all the same.
+    place, limit = convert(out, index(out, position), INT), convert(out, length, INT)
+    counts_back = not is_natural(place)
     if counts_back:
-        from_end = out.binary("add", position, limit)
-        position = out.select(out.compare("slt", position, 0), from_end, position)
+        place = out.select(out.compare("slt", place, 0), out.binary("add", place, limit), place)
 
     def error(found: int, size: int) -> IndexError:
         return IndexError(what.format(found - size if counts_back and found < 0 else found, size))
@@ -103,8 +102,8 @@ def checked_index(
     if out.checked:
         origins = tuple(sorted(array.origins, key=lambda origin: origin.name)) if array else ()
         is_view = array is not None and not _is_whole(out, array)
-        out.check_below(position, limit, Site(error, True, origins, is_view))
-    return position
+        out.check_below(place, limit, Site(error, True, origins, is_view))
+    return place
 
 
 def _is_whole(out: Writer, array: Array) -> bool:
@@ -141,10 +140,11 @@ def view(out: Writer, array: Array, key: Value) -> Array:
     pointer, size = array.pointer, array.element.size
     # The contiguous axis comes last, so that the vectoriser finds an index that counts elements.
     for position, stride in sorted(moves, key=lambda move: move[1] == size):
-        unit = f"[{stride} x i8]" if isinstance(stride, int) and stride > 0 else "i8"
-        if unit == "i8":
-            position = out.binary("mul", position, convert(out, stride, INT))
-        pointer = out.emit(pointer.type, f"getelementptr {unit}, {pointer}, {position}")
+        unit = stride if isinstance(stride, int) and stride > 0 else alignment(array)
+        if unit is not stride:
+            units = out.binary("ashr", convert(out, stride, INT), unit.bit_length() - 1)
+            position = out.binary("mul", position, units)
+        pointer = out.emit(pointer.type, f"getelementptr [{unit} x i8], {pointer}, {position}")
     if not shape:
         _vote(out, array, keys)
     return Array(array.element, array.origins, pointer, tuple(shape), tuple(strides))

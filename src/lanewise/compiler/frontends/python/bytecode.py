@@ -110,7 +110,8 @@ def blocks_of(code: CodeType) -> list[Block]:
     steps = _steps(code, code.co_firstlineno)
     jumps = ("jump", "branch", "for_iter")
     targets = {step.argument for step in steps if step.name in jumps}
-    blocks, at = [Block([])], {}
+    blocks = [Block([])]
+    at: dict[int, Block] = {}
     for step in steps:
         is_target = step.offset in targets and step.offset not in at
         if is_target or (blocks[-1].steps and blocks[-1].steps[-1].name in (*jumps, *_ENDS)):

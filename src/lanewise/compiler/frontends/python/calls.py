@@ -60,11 +60,11 @@ _INTERPRET = "; run the kernel with `lanewise.interpret(kernel)[shape](...)` to 
 def call(out: Writer, function: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
     if isinstance(function, Method):
         function, arguments = function.function, [function.owner, *arguments]
-    if not (is_constant(function) and callable(function) and isinstance(function, Hashable)):
+    if not all((is_constant(function), callable(function), isinstance(function, Hashable))):
         raise RefusalError(f"{describe(function)} cannot be called")
     name = getattr(function, "__name__", type(function).__name__)
     module = (getattr(function, "__module__", None) or "").partition(".")[0]
-    is_type = isinstance(function, type)
+    is_type = inspect.isclass(function)
     is_cast = is_type and issubclass(function, np.number | np.bool)
     is_pure = is_cast or isinstance(function, np.ufunc) or module in ("math", "cmath")
     is_pure = is_pure or function in _PURE or (is_type and issubclass(function, BaseException))
@@ -73,7 +73,7 @@ def call(out: Writer, function: Value, arguments: list[Value], keywords: dict[st
         return fold(function, *arguments, **keywords)
     if is_type and issubclass(function, tuple) and hasattr(function, "_fields"):
         return fold(function, *arguments, **keywords)
-    if isinstance(function, np.ufunc) and not keywords and getattr(np, name, None) is function:
+    if isinstance(function, np.ufunc) and not keywords and name in vars(np):
         return apply(out, function, *arguments)
     if handler := partial(_cast, function) if is_cast else _HANDLERS.get(function):
         try:

@@ -22,7 +22,7 @@ class Capture(NamedTuple):
 
     def is_current(self) -> bool:
         try:
-            return bool(_fingerprint(self.read()) == self.fingerprint)
+            return (now := self.read()) is self.value or _fingerprint(now) == self.fingerprint
         except (LookupError, AttributeError, ValueError):  # It has been deleted.
             return False
 

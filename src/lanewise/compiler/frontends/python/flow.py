@@ -59,8 +59,8 @@ class Flow:
     def go(self, target: bytecode.Block | None, state: State) -> None:
         """Leave the open block for `target`, or with None for the caller."""
         if target:
-            stack = {slot: value for slot, value in state.items() if isinstance(slot, int)}
-            state = {**stack, **{name: state.get(name, UNSET) for name in sorted(target.live)}}
+            stack: State = {slot: value for slot, value in state.items() if isinstance(slot, int)}
+            state = stack | {name: state.get(name, UNSET) for name in sorted(target.live)}
         if target in self._loops:
             self._go_round(self._loops[target], state)
         else:

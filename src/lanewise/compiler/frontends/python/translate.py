@@ -114,9 +114,10 @@ class _Header:
         is_pointer = type.kind == "p"
         size, space = (8, type.size) if is_pointer else (type.size, PRIVATE)
         kind = Kind.LOCAL if space == LOCAL else Kind.BUFFER if is_pointer else Kind.VALUE
-        place = align_up(self.size, size), size
-        described = type.is_integer, "void*" if is_pointer else str(type), space, "none", ""
-        self.parameters.append(Parameter(name, kind, *place, *described))
+        offset, spelled = align_up(self.size, size), "void*" if is_pointer else str(type)
+        self.parameters.append(
+            Parameter(name, kind, offset, size, type.is_integer, spelled, space, "none", "")
+        )
         self.declared.append(Scalar(type, text or f"%p{len(self.declared)}"))
         return self.declared[-1]
 
