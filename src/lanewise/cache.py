@@ -3,7 +3,6 @@
 import os
 import sys
 from _blake2 import blake2b  # `hashlib` would load OpenSSL: 3 ms and 4 MB.
-from _thread import get_ident
 
 from lanewise import __version__, built, log, settings
 
@@ -44,16 +43,17 @@ def put(key: str, data: bytes) -> None:
     if not (path := _path(key)):
         return
     shard = os.path.dirname(path)
-    draft = f"{path}.{os.getpid()}.{get_ident()}"
+    draft = f"{path}.{os.urandom(8).hex()}"  # Containers and machines share process ids.
     try:
         os.makedirs(os.path.dirname(shard), 0o700, exist_ok=True)
         os.makedirs(shard, 0o700, exist_ok=True)
+        file = open(draft, "xb")  # noqa: SIM115
         try:
-            with open(draft, "wb") as file:
+            with file:
                 file.write(_checksum(key, data))
                 file.write(data)
             os.replace(draft, path)
-        except OSError:  # Perhaps the disk is full.
+        except BaseException:  # Perhaps the disk is full.
             os.unlink(draft)
             raise
         _trim(shard, path)
@@ -63,12 +63,33 @@ def put(key: str, data: bytes) -> None:
 
 def folder() -> str:
     """Where the cache lives, or an empty string if it is off or the user has no home."""
-    if settings.NO_CACHE.get():
-        return ""
+    base = "" if settings.NO_CACHE.get() else user_folder()
+    return base and os.path.join(base, "lanewise")
+
+
+def user_folder() -> str:
+    """Where all the user's caches live, or an empty string."""
     base = os.environ.get("XDG_CACHE_HOME", "")
     if not os.path.isabs(base):
         base = os.path.expanduser("~/.cache")
-    return os.path.join(base, "lanewise") if os.path.isabs(base) else ""
+    return base if os.path.isabs(base) else ""
+
+
+def shards() -> list[str]:
+    """The folders that may hold entries. `lanewise run` keeps other things beside them."""
+    root = folder()
+    return [f"{root}/{number:02x}" for number in range(_SHARDS)] if root else []
+
+
+def entries(shard: str) -> list[tuple[os.stat_result, str]]:
+    """Each file's status and path, with the drafts that killed processes have left."""
+    found = []
+    for name in os.listdir(shard):
+        try:
+            found.append((os.lstat(f"{shard}/{name}"), f"{shard}/{name}"))
+        except FileNotFoundError:  # Another process has renamed or dropped it.
+            continue
+    return found
 
 
 def _path(key: str) -> str:
@@ -84,7 +105,7 @@ def _checksum(key: str, data: bytes) -> bytes:
 
 def _trim(shard: str, newest: str) -> None:
     """Drop the least recently used entries of a shard that is over its share of the limit."""
-    files = [(entry.stat(), entry.path) for entry in os.scandir(shard)]
+    files = entries(shard)
     excess = sum(status.st_size for status, _ in files) - LIMIT_BYTES // _SHARDS
     for status, path in sorted(files, key=lambda file: max(file[0].st_atime, file[0].st_mtime)):
         if excess > 0 and path != newest:

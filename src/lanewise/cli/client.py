@@ -19,15 +19,18 @@ _PROGRAM_BUILD_LOG = 0x1183
 
 class OpenCLError(Exception):
     def __init__(self, function: str, status: int) -> None:
-        super().__init__(f"{function} failed with status {status}; LANEWISE_DEBUG=1 shows why")
-        self.status = status
+        self.status, self.failure = status, f"{function} failed with status {status}"
+        self.log = ""
+
+    def __str__(self) -> str:
+        return f"{self.failure}; LANEWISE_DEBUG=1 shows why\n{self.log}".rstrip()
 
 
 class Client:
-    """Calls through our own `libOpenCL.so.1`, so no loader needs to be installed."""
+    """By default it calls through our own `libOpenCL.so.1`, so no loader needs to be installed."""
 
-    def __init__(self) -> None:
-        self._library = ctypes.CDLL(built.path("loader/libOpenCL.so.1"))
+    def __init__(self, library: object = None) -> None:
+        self._library = library or ctypes.CDLL(built.path("loader/libOpenCL.so.1"))
 
     def call(self, name: str, *arguments: object) -> int:
         """Call an entry point, without its `errcode_ret`, and raise if it fails."""
@@ -53,9 +56,11 @@ class Client:
     def text(self, name: str, *arguments: int) -> str:
         return self.info(name, *arguments).rstrip(b"\0").decode(errors="replace")
 
-    def devices(self) -> list[int]:
-        platform, count = ctypes.c_void_p(), ctypes.c_uint32()
-        self.call("clGetPlatformIDs", 1, ctypes.byref(platform), None)
+    def devices(self, handle: int = 0) -> list[int]:
+        """Those of a platform, by default the first."""
+        platform, count = ctypes.c_void_p(handle), ctypes.c_uint32()
+        if not handle:
+            self.call("clGetPlatformIDs", 1, ctypes.byref(platform), None)
         try:
             self.call("clGetDeviceIDs", platform, _DEVICE_TYPE_ALL, 0, None, ctypes.byref(count))
         except OpenCLError as error:
@@ -79,8 +84,8 @@ class Session:
         try:
             call("clBuildProgram", self._program, 0, None, None, None, None)
         except OpenCLError as error:
-            log = client.text("clGetProgramBuildInfo", self._program, device, _PROGRAM_BUILD_LOG)
-            error.args = (f"{error}\n{log}",)
+            query = self._program, device, _PROGRAM_BUILD_LOG
+            error.log = client.text("clGetProgramBuildInfo", *query)
             raise
 
     def buffer(self, values: "array[Any]") -> ctypes.c_void_p:

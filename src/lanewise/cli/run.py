@@ -1,20 +1,24 @@
-"""`lanewise run`: become another program, with lanewise among its OpenCL platforms."""
+"""`lanewise run`: become or watch another program, with lanewise among its platforms."""
 
 import ctypes
 import os
 import shutil
 import signal
+import stat
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import typer
 
 from lanewise import built, cache, settings
 from lanewise.api.okra import sdk as okra
 from lanewise.api.vulkan import sdk as vulkan
-from lanewise.cli import vendors
+from lanewise.cli import supervise, vendors
 from lanewise.cli.errors import fail
 
 
@@ -27,8 +31,15 @@ def run(
     trace: Annotated[
         bool, typer.Option("--trace", help="Print each device operation to stderr.")
     ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Check kernels' accesses and barriers.")
+    ] = False,
+    profile: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Print where time went, and write a trace for Perfetto."),
+    ] = None,
 ) -> None:
-    """Run a program with lanewise added to the OpenCL platforms that it would have seen."""
+    """Run a program with lanewise added to the OpenCL, Vulkan and OKRA that it would have seen."""
     environment = _inherited_environment()
     program = Path(shutil.which(command[0]) or command[0])
     others = {} if only else vendors.visible(environment, program)
@@ -49,15 +60,57 @@ def run(
         environment[settings.AS_GPU.name] = "1"
     if trace:
         environment[settings.TRACE.name] = "1"
+    if check:
+        environment[settings.CHECK.name] = "1"
 
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that.
+    if check or profile:
+        supervise.end_as(_observe(command, environment, check, profile))
+    for number in supervise.IGNORED_BY_PYTHON:  # `exec` would keep that.
         signal.signal(number, signal.SIG_DFL)
-    try:
+    with _starting(command[0]):
         os.execvpe(command[0], command, environment)
+
+
+@contextmanager
+def _starting(program: str) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError:
-        fail(f"{command[0]}: command not found", status=127)
+        fail(f"{program}: command not found", status=127)
     except (OSError, ValueError) as error:
-        fail(f"cannot run {command[0]!r}: {error}", status=126)
+        fail(f"cannot run {program!r}: {error}", status=126)
+
+
+def _observe(
+    command: list[str], environment: dict[str, str], check: bool, trace_file: Path | None
+) -> int:
+    """Run it as a child, and then report what all its processes have noted."""
+    from lanewise.cli import profile
+
+    with ExitStack() as stack:
+
+        def notes(setting: settings.Setting) -> IO[bytes]:
+            file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="lanewise-"))
+            environment[setting.name] = file.name
+            return file
+
+        try:
+            faults = notes(settings.CHECK_LOG) if check else ()
+            records = notes(settings.PROFILE) if trace_file else ()
+        except OSError as error:
+            fail(f"cannot make a temporary file: {error}")
+        if trace_file:
+            profile.check_writable(trace_file)
+        origin_ns = time.monotonic_ns()
+        with _starting(command[0]):
+            status = supervise.wait_for(command, environment)
+        if trace_file and not profile.report(records, origin_ns, trace_file):
+            status = status or 1
+        if count := sum(1 for _ in faults):
+            found = "1 fault was" if count == 1 else f"{count} faults were"
+            typer.echo(f"lanewise: {found} found", err=True)
+            status = status or 1
+    return status
 
 
 def _inherited_environment() -> dict[str, str]:
@@ -87,7 +140,23 @@ def _vendor_folder(others: dict[str, str]) -> Path:
             return _fill(Path(cache.folder(), "vendors", cache.key(files)), files)
         except OSError:  # Clusters and containers often have a read-only home.
             pass
-    return _fill(Path(tempfile.mkdtemp(prefix="lanewise-vendors-")), files)
+    try:
+        return _fill(_temporary_home() / "vendors" / cache.key(files), files)
+    except OSError as error:
+        fail(f"neither the cache nor the temporary folder can be written: {error}")
+
+
+def _temporary_home() -> Path:
+    """The same for each of this user's runs, unless another user has taken the name."""
+    folder = Path(tempfile.gettempdir(), f"lanewise-{os.geteuid()}")
+    with suppress(FileExistsError):
+        folder.mkdir(0o700)
+    status = folder.lstat()
+    is_private = (status.st_uid, status.st_mode & ~stat.S_ISGID) == (
+        os.geteuid(),
+        stat.S_IFDIR | 0o700,
+    )
+    return folder if is_private else Path(tempfile.mkdtemp(prefix="lanewise-"))
 
 
 def _fill(folder: Path, files: dict[str, str]) -> Path:
@@ -95,7 +164,12 @@ def _fill(folder: Path, files: dict[str, str]) -> Path:
     folder.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
     folder.mkdir(parents=True, exist_ok=True)
     for name, library in files.items():
+        if vendors.library_in(folder / name) == library:
+            continue
         draft = folder / f"draft-{os.urandom(8).hex()}"
-        vendors.write(draft, library)
-        draft.replace(folder / name)
+        try:
+            vendors.write(draft, library)
+            draft.replace(folder / name)
+        finally:
+            draft.unlink(missing_ok=True)
     return folder

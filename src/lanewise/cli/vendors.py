@@ -40,14 +40,19 @@ def visible(environment: Mapping[str, str], program: Path) -> dict[str, str]:
     elif os.path.isdir(chosen):
         files = sorted(Path(chosen).glob("*.icd"))
     elif chosen.endswith(".icd"):
-        in_default = [folder / chosen for folder in folders if "/" not in chosen]
-        files = [file for file in (*in_default, Path(chosen)) if os.path.exists(file)][:1]
+        files = [*filter(None, [chosen_file(chosen, folders)])]
     else:
         return {chosen: "vendor.icd"}
-    return {library: file.name for file in files if (library := _library_in(file))}
+    return {library: file.name for file in files if (library := library_in(file))}
 
 
-def _library_in(file: Path) -> str:
+def chosen_file(chosen: str, folders: list[Path]) -> Path | None:
+    """The `.icd` file that a value of OCL_ICD_VENDORS names, if it does."""
+    files = *(folder / chosen for folder in folders if "/" not in chosen), Path(chosen)
+    return next(filter(os.path.exists, files), None) if chosen.endswith(".icd") else None
+
+
+def library_in(file: Path) -> str:
     try:
         return os.fsdecode(file.read_bytes().partition(b"\n")[0].strip())
     except OSError:  # Loaders skip such a file too.

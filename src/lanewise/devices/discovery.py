@@ -1,9 +1,9 @@
 """Finds the devices that installed packages offer, and says why any is left out.
 
 A package names a function in the entry-point group `lanewise.devices`. It returns a list of
-devices, or raises UnavailableError. The list may hold such an error in place of a device. A function
-with a true attribute `on_request`, as a simulator's should have, is called only if LANEWISE_DEVICES
-names it.
+devices, or raises UnavailableError. The list may hold such an error in place of a device. A
+function with a true attribute `on_request`, as a simulator's should have, is called only if
+LANEWISE_DEVICES names it.
 """
 
 import os
@@ -66,9 +66,23 @@ def search(folders: list[str]) -> Survey:
     if settings.TRACE.get():
         from lanewise.devices.trace import trace_all
 
-        trace_all(found)
+        trace_all(_labelled(found))
+    if settings.PROFILE.get():
+        from lanewise.devices.profile import profile
+
+        for label, device in _labelled(found).items():
+            profile(device, label)
     order = dict.fromkeys(wanted or found)
     return Survey(tuple(device for name in order for device in found.get(name, ())), left_out)
+
+
+def _labelled(found: dict[str, list[Device]]) -> dict[str, Device]:
+    """By the name of its entry point, with a number if that offers several."""
+    return {
+        f"{name}.{number}" if len(offered) > 1 else name: device
+        for name, offered in found.items()
+        for number, device in enumerate(offered)
+    }
 
 
 def _open(name: str, reference: str, wanted: list[str]) -> tuple[list[Device], str]:

@@ -65,7 +65,8 @@ def _profile_module(module: Module, label: str) -> None:
         with profiling.compiling(f"{signature.name}: load on {label}"):
             return find_kernel(signature, compiled)
 
-    vars(module).setdefault("find_kernel", find_profiled)  # A device may have just one.
+    if "is_profiled" not in vars(module):  # A device may have just one.
+        vars(module).update(find_kernel=find_profiled, is_profiled=True)
 
 
 class ProfiledStream(Stream):

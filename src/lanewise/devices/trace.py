@@ -32,11 +32,9 @@ _thread = threading.local()
 _on_host: dict[int, int] = {}  # The size of each allocation there.
 
 
-def trace_all(devices: dict[str, list[Device]]) -> None:
-    """`devices` are listed by the name of their entry point."""
-    for name, offered in devices.items():
-        for number, device in enumerate(offered):
-            trace(device, f"{name}.{number}" if len(offered) > 1 else name)
+def trace_all(devices: dict[str, Device]) -> None:
+    for label, device in devices.items():
+        trace(device, label)
     for name in ("allocate", "free"):  # For devices that use the host's memory, the runtime does.
         _wrap(host_memory, name, "host", signature(getattr(host_memory, name)))
 

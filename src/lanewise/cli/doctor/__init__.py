@@ -1,0 +1,1 @@
+"""`lanewise doctor`: why a program sees no platform or device, and what mends that."""
