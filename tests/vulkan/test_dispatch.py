@@ -95,6 +95,23 @@ def test_indirect_dispatch_reads_what_earlier_commands_wrote(client, add):
     assert (target.array == 2 * NUMBERS * (NUMBERS < 24)).all()
 
 
+def test_the_host_may_write_what_a_running_shader_leaves_alone(client, add, monkeypatch):
+    pipeline, source, target = add
+    launch = pipelines.Launcher.launch
+
+    def launch_and_write(*arguments):
+        event = launch(*arguments)
+        event.wait()
+        target.array[8] = 99
+        return event
+
+    monkeypatch.setattr(pipelines.Launcher, "launch", launch_and_write)
+    with client.record() as commands:
+        commands.dispatch(pipeline, [source, target], (1,), NO_PUSH)
+    client.run(commands)
+    assert target.array[:10].tolist() == [*range(8), 99, 0]
+
+
 def test_dynamic_offsets(client):
     pipeline = client.pipeline(compile_glsl(ADD), [vk.DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC] * 2)
     source, target = client.buffer(NUMBERS), client.buffer(NUMBERS * 0)

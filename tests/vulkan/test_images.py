@@ -131,6 +131,30 @@ def test_a_shader_writes_a_linear_image_where_its_layout_says(client):
     assert (pixels.ravel() == texels.array[4:]).all()
 
 
+def test_atomics_on_images_and_texels(client):
+    source = """#version 450
+    layout(local_size_x = 40) in;
+    layout(binding = 0, r32i) uniform iimageBuffer texels;
+    layout(binding = 1, r32ui) uniform uimage2D pixels;
+    void main() {
+        int i = int(gl_LocalInvocationIndex);
+        imageAtomicMin(texels, i % 2, -i);
+        imageAtomicAdd(pixels, ivec2(i % 2, 1), i);
+    }"""
+    handle, _ = image(client, vk.FORMAT_R32_UINT, (2, 2, 1))
+    texels, result = client.buffer(np.zeros(2, np.int32)), client.buffer(np.ones(4, np.uint32))
+    view = client.make("BufferView", buffer=texels.handle, format=vk.FORMAT_R32_SINT, range=8)
+    kinds = [vk.DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER, vk.DESCRIPTOR_TYPE_STORAGE_IMAGE]
+    resources = [view, described(client, handle, vk.FORMAT_R32_UINT)]
+    with client.record() as commands:
+        commands.ClearColorImage(handle, GENERAL, uints(0, 0, 0, 0), 1, EVERYTHING)
+        commands.barrier()
+        commands.dispatch(client.pipeline(compile_glsl(source), kinds), resources)
+        commands.CopyImageToBuffer(handle, GENERAL, result.handle, 1, region((2, 2, 1)))
+    client.run(commands)
+    assert (texels.array.tolist(), result.array.tolist()) == ([-38, -39], [0, 0, 380, 400])
+
+
 def test_samplers(client):
     source = """#version 450
     layout(binding = 0) uniform sampler2D combined;

@@ -21,7 +21,7 @@ def device_names(report):
 def test_vulkaninfo_through_the_sdk_alone(tmp_path):
     folder = tmp_path / "é sdk"
     for _ in range(2):
-        output(*LANEWISE, "sdk", folder)
+        output(*LANEWISE, "sdk", folder, PATH="")  # Without javac, which is slow.
     (manifest,) = folder.rename(tmp_path / "moved").glob("vulkan/*.json")
     report = output(
         "vulkaninfo",

@@ -1,14 +1,12 @@
 """Command pools and buffers. Recording makes the steps that `queues` runs."""
 
 from collections.abc import Sequence
-from functools import partial
 
-from lanewise.api.vulkan import structures
+from lanewise.api.vulkan import mirrors, structures
 from lanewise.api.vulkan.capabilities import MOST_SETS
 from lanewise.api.vulkan.descriptors import Descriptor, SetLayout
 from lanewise.api.vulkan.devices import DEVICES
 from lanewise.api.vulkan.errors import VulkanError, invalid
-from lanewise.api.vulkan.memory import Range
 from lanewise.api.vulkan.objects import Dispatchable, Live, Object, destroyer
 from lanewise.api.vulkan.pipelines import Pipeline
 from lanewise.api.vulkan.queues import Queue, Step
@@ -36,16 +34,13 @@ class CommandBuffer(Dispatchable):
         self.pushed_sets: dict[int, tuple[SetLayout, list[Descriptor]]] = {}
         self.push = bytes(MOST_PUSH_BYTES)
 
-    def add(self, step: Step, uses: Sequence[tuple[Range, bool]]) -> None:
-        """Record a step that uses these ranges, each with whether it may write there."""
-        copy, after = self.queue.core.copy, []
-        for (memory, offset, size), writes in uses:
-            if memory.is_mirrored and size:
-                host = memory.host_address + offset
-                self.steps.append(partial(copy, memory.core, offset, None, host, size))
-                if writes:
-                    after.append(partial(copy, None, host, memory.core, offset, size))
-        self.steps += step, *after
+    def add(self, step: Step, uses: mirrors.Uses, writes_all: bool = False) -> None:
+        """Record a step. If `writes_all`, it writes every byte of the ranges that it may write."""
+        for range, _ in uses:
+            if range.memory.is_mirrored:
+                self.steps += mirrors.around(self.queue, step, uses, writes_all)
+                return
+        self.steps.append(step)
 
     def recorded(self) -> list[Step]:
         if not self.has_ended:

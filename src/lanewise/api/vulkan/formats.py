@@ -83,6 +83,9 @@ def _features(number: int) -> dict[str, int]:
         )
     else:
         image &= ~vk.FORMAT_FEATURE_STORAGE_IMAGE_BIT
+    if number in (vk.FORMAT_R32_UINT, vk.FORMAT_R32_SINT):
+        image |= vk.FORMAT_FEATURE_STORAGE_IMAGE_ATOMIC_BIT
+        buffer |= vk.FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_ATOMIC_BIT
     return {"linearTilingFeatures": image, "optimalTilingFeatures": image, "bufferFeatures": buffer}
 
 

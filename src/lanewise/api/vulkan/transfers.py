@@ -49,7 +49,7 @@ def _fill(commands: CommandBuffer, target: Range, pattern: bytes) -> None:
     if target.size:
         memory, offset, size = target
         step = partial(commands.queue.core.fill, memory.core, offset, pattern, size)
-        commands.add(step, [(target, True)])
+        commands.add(step, [(target, True)], writes_all=True)
 
 
 def vkCmdCopyBuffer(handle: int, source: int, target: int, count: int, regions: int) -> None:
@@ -59,7 +59,9 @@ def vkCmdCopyBuffer(handle: int, source: int, target: int, count: int, regions: 
         to = BUFFERS[target].range(region.dstOffset, start.size)
         places = to.memory.core, to.offset, start.memory.core, start.offset
         commands.add(
-            partial(commands.queue.core.copy, *places, to.size), [(start, False), (to, True)]
+            partial(commands.queue.core.copy, *places, to.size),
+            [(start, False), (to, True)],
+            writes_all=True,
         )
 
 
@@ -74,7 +76,7 @@ def vkCmdUpdateBuffer(handle: int, buffer: int, offset: int, size: int, data: by
     commands, target = COMMAND_BUFFERS[handle], BUFFERS[buffer].range(offset, size)
     kept = ctypes.create_string_buffer(data, size)
     copy = partial(commands.queue.core.copy, target.memory.core, target.offset, None)
-    commands.add(lambda: copy(ctypes.addressof(kept), size), [(target, True)])
+    commands.add(lambda: copy(ctypes.addressof(kept), size), [(target, True)], writes_all=True)
 
 
 def _buffer_and_image(buffer: int, handle: int, region: Any) -> tuple[Box, Box, Size]:
