@@ -2,6 +2,7 @@
 
 import os
 import sys
+from array import array
 from time import monotonic_ns
 
 import numpy as np
@@ -10,10 +11,16 @@ from numpy.testing import assert_array_equal
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.frontends import opencl_c
 from lanewise.devices import amd, host_memory
-from lanewise.devices.amd import backend
+from lanewise.devices.amd import backend, known_answers
 from lanewise.devices.amd.device import AmdDevice
 from lanewise.devices.amd.system import system
-from lanewise.devices.interface import DeviceError, Grid, Layout, OutOfMemoryError
+from lanewise.devices.interface import (
+    DeviceError,
+    Grid,
+    Layout,
+    OutOfMemoryError,
+    OutOfResourcesError,
+)
 
 MIX = b"""global int start = 77;
 kernel void k(global int *a, int n) {
@@ -232,6 +239,32 @@ def use_after_fork_is_an_error():
     assert_array_equal(bench.read(), 1)
 
 
+def private_memory_has_a_limit():
+    bench = Bench()
+    function = bench.code.functions[0]
+    function = function._replace(image=function.image._replace(private_bytes=300_000))
+    error = failure(bench.module.launcher, function, bench.dispatch.grid, 0)
+    assert isinstance(error, OutOfResourcesError)
+
+
+def binaries_run_without_a_compiler():
+    from lanewise import compiler, runtime
+    from lanewise.cli.checks import bench
+    from lanewise.cli.compile import _with_machine_code
+
+    backends = [amd.backend_for(chip) for chip in ("gfx90a", "gfx942")]
+    program = _with_machine_code(opencl_c.build(MIX, "-cl-std=CL3.0")[0], backends)
+    compiler.is_installed = lambda: False
+    os.environ["DOUBLE_KERNEL"] = "mix"
+    first, second = (AmdDevice(gpu) for gpu in system().gpus)
+    assert [*map(first.accepts, backends), *map(second.accepts, backends)] == [0, 0, 0, 1]
+    known_answers.examine(second)  # Its kernel would fail, with this model.
+    user = bench.Bench(second)
+    user.program = runtime.Program(user.context, program._replace(ir=""))
+    user.launch("k", (3,), None, values := array("i", [1, 2, 3]), bytes([5, 0, 0, 0]))
+    assert values.tolist() == [8, 11, 14]
+
+
 def opencl_programs_use_two_gpus():
     import pyopencl as cl
 
@@ -239,7 +272,9 @@ def opencl_programs_use_two_gpus():
     (platform,) = cl.get_platforms()
     gpus = platform.get_devices(cl.device_type.GPU)
     assert [(gpu.name, gpu.vendor_id) for gpu in gpus] == [(f"Double {n}", 0x1002) for n in (0, 1)]
-    assert [(gpu.local_mem_size, gpu.global_mem_cache_size) for gpu in gpus] == [(56_320, 6 << 20)] * 2
+    assert [(gpu.local_mem_size, gpu.global_mem_cache_size) for gpu in gpus] == [
+        (56_320, 6 << 20)
+    ] * 2
     os.environ["DOUBLE_KERNEL"] = "mix"
     context, values, events = cl.Context(gpus), np.arange(500, dtype="u4"), []
     timed = cl.command_queue_properties.PROFILING_ENABLE

@@ -20,6 +20,7 @@ pytestmark = pytest.mark.usefixtures("artefacts")
 
 WAVES = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32, "gfx1201": 32}
 KERNELS = Path(checks.__file__).with_name("kernels.cl")
+UNARY = "tan exp10 log1p cbrt erf tgamma asinh rint round ceil trunc sqrt rsqrt"
 HIDDEN_NAMES = (
     *(
         f"hidden_{name}_{axis}"
@@ -77,7 +78,9 @@ def assert_launchable(kernel, descriptor, signature, chip):
 def compiled(source, options, chip, folder, facts=None, forced=0):
     program, _ = opencl_c.build(source.encode(), options)
     (name,), file = program.kernels, folder / "k.hsaco"
-    fields, *_ = marshal.loads(backend.compile_kernel(program, name, facts or Facts(), (chip, forced)))
+    fields, *_ = marshal.loads(
+        backend.compile_kernel(program, name, facts or Facts(), (chip, forced))
+    )
     file.write_bytes(GpuCode(*fields).machine_code)
     (kernel,), (descriptor,) = notes(file).values(), descriptors(file).values()
     assert_launchable(kernel, descriptor, program.kernels[name], chip)
@@ -90,7 +93,9 @@ def test_kernels_of_check_device(tmp_path, chip):
     options = "-cl-std=CL3.0", "--target", chip, "--emit", "object", "-o", file
     output(*LANEWISE, "compile", KERNELS, *options)
     header = output("llvm-readelf-22", "--file-header", "--dyn-syms", file)
-    assert re.search(rf"HSA\s+ABI Version: +3\s+Type: +DYN.*AMDGPU.*Flags: +\w+, {chip}\b", header, re.S)
+    assert re.search(
+        rf"HSA\s+ABI Version: +3\s+Type: +DYN.*AMDGPU.*Flags: +\w+, {chip}\b", header, re.S
+    )
     assert "lanewise_variables" in header
     assert header.count(" UND") == 1  # The null symbol.
     program, _ = opencl_c.build(KERNELS.read_bytes(), "-cl-std=CL3.0")
@@ -111,6 +116,32 @@ def test_random_kernels_compile(tmp_path, seed):
     launch, chip = prepare(*generate(seed)), [*WAVES][seed % 4]
     facts = Facts(True, True, 31, True, (16, 8, 1)) if seed % 3 else Facts()
     compiled(launch.source, launch.options, chip, tmp_path, facts, 1 + seed)
+
+
+@pytest.mark.parametrize("chip", WAVES)
+def test_built_ins_need_no_library(tmp_path, chip):
+    maths = " + ".join(f"{name}(x)" for name in UNARY.split())
+    maths += " + fmod(x, y) + pow(x, y) + ldexp(x, i) + frexp(x, &i) + fmax(x, y) + x / y"
+    blocks = "".join(
+        f"{{ {kind} x = d[i], y = d[1]; d[i] = {maths} + convert_long_sat_rtp(x); }}"
+        for kind in ("half", "float", "double")
+    )
+    source = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    global int total = 1;
+    kernel void k(global double *d, global half *h, global long *n, local int *tile,
+                  global atomic_float *sum, write_only image3d_t image) {{
+        int i = get_local_id(0), *anywhere = i % 2 ? (int *)tile : i % 3 ? (int *)&i : &total;
+        {blocks}
+        vstore_half_rtz(d[i], i, h);
+        n[i] = mul_hi(n[0], n[1]) / n[2] + mad_sat(n[3], n[4], n[5]) + atom_min(n, i);
+        n[i] += !to_local(anywhere) + !to_private(anywhere) + *anywhere + sub_group_any(i);
+        tile[i] = sub_group_shuffle(n[i], tile[0]) + work_group_scan_inclusive_add(i);
+        atomic_fetch_add_explicit(sum, 1.5f, memory_order_acq_rel);
+        write_imagef(image, (int4)i, (float4)d[i]);
+    }}"""
+    text, _ = compiled(source, "-cl-std=CL3.0", chip, tmp_path)
+    assert "ds_bpermute_b32" in text
+    assert "src_shared_base" in text
 
 
 def test_gangs_vote_through_a_word_of_local_memory(tmp_path):

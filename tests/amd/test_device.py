@@ -32,7 +32,7 @@ app()
 def double(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rocr")
     options = "-shared", "-fPIC", "-Wall", "-Werror", "-Wl,-soname,libhsa-runtime64.so.1"
-    sources = HERE / "double.c", HERE / "models.c"
+    sources = HERE.glob("double/*.c")
     output("cc", *options, *sources, "-o", folder / "libhsa-runtime64.so.1")
     return {"LD_LIBRARY_PATH": folder, "LANEWISE_DEVICES": "amd"}
 

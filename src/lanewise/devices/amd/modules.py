@@ -8,18 +8,19 @@ from sys import is_finalizing
 from typing import Any, NamedTuple
 
 from lanewise import threads
-from lanewise.compiler.gpu.code import ENTRY, HEADER, VARIABLES, GpuCode
+from lanewise.compiler.gpu.code import AMD_WAVES, ENTRY, HEADER, VARIABLES, GpuCode
 from lanewise.devices.amd import abi
 from lanewise.devices.amd.queues import IN_ORDER, Gpu
 from lanewise.devices.amd.rocr import check, hsa, output
 from lanewise.devices.gpu import grids
 from lanewise.devices.gpu.kernels import Function, GpuModule
-from lanewise.devices.interface import Grid
+from lanewise.devices.interface import Grid, OutOfResourcesError
 
 # Of code object version 5: block counts, group sizes, remainders, global offsets, dimensions and
 # the size of dynamic local memory. They follow the kernel's own arguments, at a multiple of 8.
 HIDDEN = struct.Struct("<3I3H3H16x3QH54xI")
 _PATCHED = struct.Struct("<QQ")  # The end of the HEADER: `backwards` and `print_buffer`.
+_WAVE_PRIVATE_BYTES = 8_387_584  # Asked for more, ROCr would end the queue.
 
 
 class _Executable:
@@ -89,6 +90,10 @@ class AmdModule(GpuModule):
 
     def launcher(self, function: Function, grid: Grid, stream: int) -> list[Piece]:
         code, image = function.code, function.image
+        if image.private_bytes > (limit := _WAVE_PRIVATE_BYTES // AMD_WAVES[self._gpu.agent.chip]):
+            raise OutOfResourcesError(
+                f"a work-item needs {image.private_bytes} bytes of private memory, of {limit}"
+            )
         explicit, dynamic = HEADER.size + code.block_size, grids.shared_bytes(code, grid)
         rest, pieces = image.argument_bytes - explicit, []
         for blocks, threads_, header in grids.pieces(code, grid, self.variables):

@@ -134,10 +134,11 @@ class AmdStream(GpuStream):
         return self._system.host_time(first), self._system.nanoseconds(second - first)
 
     def _event_after(self, completion: Completion) -> Signal | None:
-        for step in reversed(self._steps):
-            if step.completion <= completion:
-                return step.signal
-        return None
+        step = self._steps[-1] if self._steps else None
+        if step and step.completion > completion:  # A copy, since a finaliser may retire some.
+            earlier = [each for each in tuple(self._steps) if each.completion <= completion]
+            step = earlier[-1] if earlier else None
+        return step.signal if step else None
 
     def _add(self, signal: Signal, is_copy: bool, block: Any, keeps: object) -> None:
         """The lock is held."""

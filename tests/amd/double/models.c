@@ -1,10 +1,11 @@
 // The double cannot run machine code. DOUBLE_KERNEL names the model that runs in its place, on the
 // work-items and arguments that the packet describes. By default, that is the self-test's kernel.
 #include "double.h"
-#include <stdlib.h>
-#include <string.h>
 
-struct arguments { struct header header; int *data, number; };
+struct arguments {
+    struct header header;
+    int *data, number;
+};
 
 static void prove(const struct arguments *given, const uint64_t *at, int inside, int wave) {
     int item = at[1] * given->header.global_size[0] + at[0], factor = given->number;
@@ -25,7 +26,8 @@ void run_kernel(const hsa_kernel_dispatch_packet_t *packet, const char *chip) {
     const uint64_t *size = header->local_size, *last = header->last_block;
     uint64_t blocks = (last[0] + 1) * (last[1] + 1) * (last[2] + 1);
     if (!strcmp(model, "count")) {  // Threads.
-        *(uint64_t *)given->data += (uint64_t)packet->grid_size_x * packet->grid_size_y * packet->grid_size_z;
+        *(uint64_t *)given->data +=
+            (uint64_t)packet->grid_size_x * packet->grid_size_y * packet->grid_size_z;
     } else if (!strcmp(model, "note")) {  // Which code runs.
         ((uint64_t *)given->data)[++*(uint64_t *)given->data] = packet->kernel_object;
     } else if (!strcmp(model, "fetch")) {  // The first of the program's variables.
@@ -36,10 +38,15 @@ void run_kernel(const hsa_kernel_dispatch_packet_t *packet, const char *chip) {
         for (uint64_t thread = 0; thread < blocks * items; thread++) {
             uint64_t at[3], block = thread / items, inside = thread % items;
             for (int d = 0; d < 3; block /= last[d] + 1, inside /= size[d], d++)
-                at[d] = (header->first_block[d] + block % (last[d] + 1)) * header->enqueued_size[d] + inside % size[d];
-            int *cell = given->data + (at[2] * header->global_size[1] + at[1]) * header->global_size[0] + at[0];
-            if (!strcmp(model, "mix")) *cell = *cell * 3u + given->number;
-            else prove(given, at, thread % items, wave);
+                at[d] =
+                    (header->first_block[d] + block % (last[d] + 1)) * header->enqueued_size[d] +
+                    inside % size[d];
+            int *cell = given->data +
+                        (at[2] * header->global_size[1] + at[1]) * header->global_size[0] + at[0];
+            if (!strcmp(model, "mix"))
+                *cell = *cell * 3u + given->number;
+            else
+                prove(given, at, thread % items, wave);
         }
     }
 }
