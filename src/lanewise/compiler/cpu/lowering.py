@@ -7,7 +7,8 @@ from lanewise.compiler.cpu.code import MAX_LANES
 from lanewise.compiler.cpu.kernel import GLOBAL_IDS, POSITIONS, Kernel, input_shapes
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Builder, Function, Value, integer, named_input
-from lanewise.compiler.ir.edit import clone, remove_dead, substitute
+from lanewise.compiler.ir.edit import clone, join_exits, remove_dead, substitute
+from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.passes.accesses import split_address
 from lanewise.compiler.passes.barriers import (
     MOST_COPIES,
@@ -19,6 +20,7 @@ from lanewise.compiler.passes.barriers import (
 from lanewise.compiler.passes.copies import expand_copies
 from lanewise.compiler.passes.frames import Frames, place_variables
 from lanewise.compiler.passes.gang import Gang, Shape
+from lanewise.compiler.passes.narrowing import narrow
 from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.rows import unroll_row_walks
@@ -39,6 +41,7 @@ class Lowering:
         if lanes > 1:
             expand_copies(function)
             scalarise(function)
+            join_exits(Flow(function))
             dump.after("scalarise", function)
         # These two vary, but how they are found depends on the size of a frame.
         self.frames = Frames(lanes, named_input("ptr", "%frame"), named_input("i64", "%lane"))
@@ -52,12 +55,17 @@ class Lowering:
         for number, region in enumerate(self.regions):
             self._bind_frames(region.function)
             if lanes > 1 and kernel.facts.hot:
-                flow, gang = canonical_flow(region.function), Gang(lanes)
-                shapes = Shapes(flow, gang, input_shapes(gang), Ranges(kernel.ranges(lanes), flow))
+                shapes = self._vector_shapes(region.function)
+                if narrow(region.function, shapes):
+                    shapes = self._vector_shapes(region.function)
                 unroll_row_walks(region.function, shapes, kernel.memory)
             if kernel.signature.hidden:
                 raise_checks(region.function)
             dump.after(f"region{number}", region.function)
+
+    def _vector_shapes(self, function: Function) -> Shapes:
+        flow, gang = canonical_flow(function), Gang(self.lanes)
+        return Shapes(flow, gang, input_shapes(gang), Ranges(self.kernel.ranges(self.lanes), flow))
 
     def _most_frames(self) -> int:
         """Rows are padded to whole gangs, so a group of one column has the most."""

@@ -138,6 +138,28 @@ def split_block(function: Function, block: Block, position: int) -> Block:
     return rest
 
 
+def join_exits(flow: Flow) -> None:
+    """Let a loop jump past an exit block that does next to nothing, to another of its exits."""
+    for loop in flow.loops:
+        for block in loop.exits:
+            source, *others = flow.predecessors[block]
+            phis = list(block.phis())
+            steps, targets = block.body[len(phis) : -1], block.successors
+            if others or len(steps) > 2 or len(targets) != 1 or targets[0] not in loop.exits:
+                continue
+            is_free = all(value.is_pure and not value.may_trap for value in steps)
+            if is_free and block in source.successors and targets[0] not in source.successors:
+                given = {value: value.args[0] for value in phis}
+                for value in (*steps, *targets[0].phis()):
+                    value.args = [given.get(arg, arg) for arg in value.args]
+                source.body[-1:-1] = steps
+                source.terminator.blocks = [
+                    targets[0] if b is block else b for b in source.successors
+                ]
+                for value in targets[0].phis():
+                    value.blocks = [source if each is block else each for each in value.blocks]
+
+
 def close_loops(flow: Flow) -> None:
     """Let values leave loops only through phis, where work-items that left early can keep them."""
     home = {v: flow.loop_of[block] for block in flow.loop_of for v in block.body}

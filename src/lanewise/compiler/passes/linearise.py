@@ -207,9 +207,8 @@ class _Emitter:
     ) -> None:
         out, variables, node = self.out, self.variables, self.target_node(source, target)
         is_partial, is_join = node in self.divergence.partial, node in self.divergence.joins
-        taken = out.both(mask, condition) if is_partial or is_join else condition
         # Whoever splits up before a node that is not partial will all get there.
-        arrives = taken if is_partial else TRUE if divergent else condition
+        arrives = out.both(mask, condition) if is_partial else TRUE if divergent else condition
         variables[node] = out.either(variables.get(node, FALSE), arrives)
         for value in self.phis[target]:
             if (source, value) in self.settled:
@@ -217,7 +216,8 @@ class _Emitter:
             given, old = _given(value, source), variables.get((node, value))
             blends = is_join and old and not given.is_undefined
             if old is None or not given.is_undefined:
-                variables[node, value] = out.select(taken, given, old) if blends and old else given
+                # Those who go another way get their own values later, if they come at all.
+                variables[node, value] = out.select(mask, given, old) if blends and old else given
 
     def loop(self, loop: Loop, mask: Value) -> None:
         out, header = self.out, loop.header

@@ -99,20 +99,24 @@ class Ranges:
         return None
 
     def _count(self, counter: Value, loop: Loop) -> None:
-        """Bound a counter that steps by a constant, and is tested at the end of each iteration."""
+        """Bound a counter that steps by a constant, and each iteration tests first or last."""
         if counter.type[0] != "i" or len(counter.args) != 2 or len(loop.latches) != 1:
             return
-        branch, back = loop.latches[0].terminator, counter.blocks.index(loop.latches[0])
+        back = counter.blocks.index(loop.latches[0])
         following, start = counter.args[back], counter.args[1 - back]
-        if following.op != "add" or following.args[0] is not counter or len(branch.args) != 1:
+        if following.op != "add" or following.args[0] is not counter:
             return
-        step, test = following.args[1], branch.args[0]
-        if step.op != "int" or test.op != "icmp" or test.args[0] not in (counter, following):
+        for branch in (loop.latches[0].terminator, loop.header.terminator):
+            test = branch.args[0] if branch.op == "br" and branch.args else counter
+            leaves = not loop.exits.keys().isdisjoint(branch.blocks)
+            if leaves and test.op == "icmp" and test.args[0] in (counter, following):
+                break
+        else:
             return
-        if len(set(branch.blocks)) != 2 or not step.number:
+        if (step := following.args[1]).op != "int" or not step.number:
             return
         goes_on = test.detail[-2:]
-        goes_on = goes_on if branch.blocks[0] is loop.header else _INVERSE[goes_on]
+        goes_on = goes_on if branch.blocks[0] in loop.blocks else _INVERSE[goes_on]
         (first_low, first_high), (last_low, last_high) = self.of(start), self.of(test.args[1])
         lag = step.number if test.args[0] is counter else 0
         found = None
@@ -133,7 +137,7 @@ class Ranges:
             rises = step.number > 0
             self.known[counter] = found[0] - overrun * (not rises), found[1] + overrun * rises
             self.trips[loop] = (found[1] - found[0]) // abs(step.number) + 1
-            if start.op == "int" and test.args[1].op == "int":
+            if start.op == test.args[1].op == "int" and branch is loop.latches[0].terminator:
                 self.exact[loop] = counter
 
 

@@ -22,7 +22,8 @@ _EXTREMES |= {"@llvm.abs": "sge", "@llvm.usub.sat": "uge"}  # The last is `max(x
 _QUOTIENTS = {"udiv": "udiv", "sdiv": "udiv", "urem": "udiv", "srem": "udiv"}
 _QUOTIENTS |= {"lshr": "lshr", "ashr": "lshr"}
 _CANDIDATES = frozenset(("icmp", "call", "and", "xor", *_QUOTIENTS))
-_MOST_SLACK = 64  # How far a loop counter may move a value that is tested only once.
+# How far a loop counter may move a value that is tested only once: this much, or part of its range.
+_MOST_SLACK, _SLACKS_IN_A_RANGE = 64, 16
 _MOST_CHECKS = 256
 _GANGS_IN_A_STEP = 8  # One gang in each step of a loop has work-items that stop at different times.
 
@@ -53,12 +54,13 @@ class Speculation:
             return self._assume_in_step(value, shape, shapes)
         if not (shape.is_affine and shapes.of(fixed).is_uniform and self._is_early(fixed)):
             return None
-        if not (slack := self._slack(moving, shapes)):
+        low, high = shapes.ranges.of(moving)
+        most = (high - low) // _SLACKS_IN_A_RANGE if shapes.ranges.is_narrow(moving) else 0
+        if not (slack := self._slack(moving, shapes, max(most, _MOST_SLACK))):
             return None
         below, above = shape.spread(shapes.gang)
-        low, high = shapes.ranges.of(moving)
         span = above - below + 1
-        if span > type_range(moving.type)[1]:
+        if span + slack[1] - slack[0] > type_range(moving.type)[1]:
             return None
         subject = _Subject(moving, fixed, below + slack[0], above + slack[1])
         # If a gang covers much of what the value can be, it is seldom clear of the edges.
@@ -163,15 +165,17 @@ class Speculation:
     def _is_early(self, value: Value) -> bool:
         return value.is_leaf or value in self._early
 
-    def _slack(self, value: Value, shapes: Shapes, depth: int = 0) -> tuple[int, int] | None:
+    def _slack(
+        self, value: Value, shapes: Shapes, most: int, depth: int = 0
+    ) -> tuple[int, int] | None:
         """Bounds on what is added to `value` by terms that are not known at the entry."""
         if self._is_early(value):
             return 0, 0
         if value.op == "add" and depth < 4:
-            left, right = (self._slack(arg, shapes, depth + 1) for arg in value.args)
+            left, right = (self._slack(arg, shapes, most, depth + 1) for arg in value.args)
             return left and right and (left[0] + right[0], left[1] + right[1])
         low, high = shapes.ranges.of(value)
-        is_small = shapes.of(value).is_uniform and low >= -_MOST_SLACK and high <= _MOST_SLACK
+        is_small = shapes.of(value).is_uniform and low >= -most and high <= most
         return (low, high) if is_small and depth else None
 
     def test(self, out: Builder, ranges: Ranges) -> Value:
