@@ -14,6 +14,7 @@ from numpy import float32 as f32
 
 ON_GPU = os.environ["BENCHMARK_DEVICE"] == "gpu"
 if ON_GPU:
+    vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 needs it; NumPy has dropped it.
     from numba import cuda
 
 inlined = cuda.jit(device=True) if ON_GPU else numba.njit(inline="always", error_model="numpy")

@@ -30,8 +30,8 @@ def test_numpy_arrays_and_faults():
         squares[len(x)](x, out[::-1])
         with pytest.raises(IndexError, match=r"index 2097151 .* `x` of shape \(2097151,\)"):
             squares[len(x)](x[1:], np.zeros_like(x))
-        squares[3](x, x)
-    assert np.array_equal(out[:3:-1], (x * x)[:-4])
+        squares[3](x, np.zeros(3))
+    assert np.array_equal(out[::-1], x * x)
     assert log[0][-2:] == (x.nbytes, x.nbytes) and "NVIDIA" in str(log[0])
 
 

@@ -1,5 +1,6 @@
 """Runs a function's bytecode on values that stand for those of run time, and so writes its code."""
 
+import builtins
 import dis
 import inspect
 import operator
@@ -200,7 +201,7 @@ class _Frame:
         self._variables[name] = UNSET
 
     def load_global(self, name: str) -> None:
-        scope, built_ins = self._function.__globals__, self._function.__builtins__
+        scope, built_ins = self._function.__globals__, vars(builtins)
         if name not in scope and name not in built_ins:
             raise RefusalError(f"the name `{name}` is not defined")
         take = self._out.captures.take
