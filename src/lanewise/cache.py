@@ -29,7 +29,7 @@ def get(key: str) -> bytes | None:
     if not (path := _path(key)):
         return None
     try:
-        with open(path, "rb", buffering=0) as file:
+        with open(path, "rb", buffering=0, opener=_without_waiting) as file:
             checksum, data = file.read(_DIGEST_BYTES), file.readall()
     except OSError:
         return None
@@ -95,6 +95,10 @@ def entries(shard: str) -> list[tuple[os.stat_result, str]]:
 def _path(key: str) -> str:
     root = folder()
     return root and f"{root}/{key[:2]}/{key[2:]}"
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK)  # To open a pipe would block for ever.
 
 
 def _checksum(key: str, data: bytes) -> bytes:

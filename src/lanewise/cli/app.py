@@ -33,8 +33,8 @@ class _LazyGroup(TyperGroup):
     """Imports only the command that is asked for, so that `lanewise run` starts quickly."""
 
     def __init__(self, **options: Any) -> None:
-        names: dict[str, Any] = dict.fromkeys(_COMMANDS)  # For the help, and for "Did you mean".
-        super().__init__(**options | {"commands": names})
+        options["commands"] = dict.fromkeys(_COMMANDS)  # For the help, and for "Did you mean".
+        super().__init__(**options)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in _COMMANDS:

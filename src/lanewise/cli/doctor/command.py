@@ -1,7 +1,6 @@
 """The order of the examination, and its report."""
 
 import json
-import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -83,11 +82,12 @@ def _examine(patient: Patient) -> Iterator[tuple[str, Iterable[Finding]]]:
 
     found = loaders.search(patient)
     registry = Registry(patient, found[0] if found else None)
-    entries = {entry.library: entry for entry in registry.entries[::-1]}
-    drivers = [Driver(patient, entry) for entry in reversed(entries.values())]
-    is_ours = [os.path.realpath(each.entry.library) == _own_library() for each in drivers]
-    unlisted = Driver(patient, Entry(vendors.our_library(), None, "this installation"))
-    ours = drivers[is_ours.index(True)] if any(is_ours) else unlisted
+    distinct: dict[str, Driver] = {}
+    for entry in registry.entries:
+        distinct.setdefault(entry.identity, Driver(patient, entry))
+    drivers = list(distinct.values())
+    own_entry = Entry(vendors.our_library(), None, "this installation")
+    ours = distinct.get(own_entry.identity) or Driver(patient, own_entry)
     others = [driver for driver in drivers if driver is not ours]
 
     def lanewise() -> Iterator[Finding]:
@@ -110,10 +110,6 @@ def _examine(patient: Patient) -> Iterator[tuple[str, Iterable[Finding]]]:
     yield "lanewise", lanewise()
     yield "Other vendors", other_vendors()
     yield "Loader", loader()
-
-
-def _own_library() -> str:
-    return os.path.realpath(vendors.our_library())
 
 
 def _print(finding: Finding, heading: str) -> None:

@@ -176,7 +176,7 @@ class Driver:
         if is_old_amd and not os.environ.get("DISPLAY"):
             message += ": AMD's fglrx driver needs a running X server, and DISPLAY is not set"
             return fault("needs-display", message, "export DISPLAY=:0")
-        if patient.cache_problem and self._try(False, **patient.spare_cache).all("device"):
+        if patient.cache_problem and self._try(False, None, **patient.spare_cache).all("device"):
             return fault("cache", f"{message}, because {patient.cache_problem}", MOVE_CACHE)
         fix = f"{self.entry.removal}  # if this machine has none of its hardware"
         return warning("no-device", f"{message}\n{details}".strip(), fix)

@@ -77,7 +77,7 @@ def describe(command: list[str], linker: Linker) -> Host:
 
 def _interpreter_of(name: str) -> Path:
     for _ in range(_SCRIPT_DEPTH + 1):
-        if not (found := shutil.which(name)):
+        if not (found := shutil.which(name) or ""):
             fail(f"{name}: command not found", 2)
         try:
             with open(found, "rb") as file:

@@ -30,7 +30,7 @@ def inspect(path: Path) -> Binary | None:
     if not os.path.isfile(path):
         return None
     folders: dict[str, list[Path]] = {"rpath": [], "runpath": []}
-    interpreter, origin = "", str(path.resolve().parent)
+    interpreter = ""
     try:
         with path.open("rb") as file:
             elf = ELFFile(file)
@@ -40,14 +40,18 @@ def inspect(path: Path) -> Binary | None:
                 elif isinstance(segment, DynamicSegment):
                     for name, found in folders.items():
                         for tag in segment.iter_tags(f"DT_{name.upper()}"):
-                            text = re.sub(r"\$\{?ORIGIN\}?", lambda _: origin, getattr(tag, name))
-                            found += _folders(text)
+                            found += _folders(with_origin(getattr(tag, name), path.resolve()))
             machine = elf.get_machine_arch()
     except (OSError, ValueError, ELFError):
         return None
     architecture = f"{elf.elfclass}-bit {_MACHINES.get(machine, machine)}"
     rpath, runpath = folders.values()
     return Binary(architecture, interpreter, [] if runpath else rpath, runpath)
+
+
+def with_origin(text: str, asker: Path) -> str:
+    """As the linker understands a path that the file `asker` gives it."""
+    return re.sub(r"\$(ORIGIN\b|\{ORIGIN\})", lambda _: str(asker.parent), text)
 
 
 def architecture_of(path: Path) -> str:

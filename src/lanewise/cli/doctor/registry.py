@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanewise.cli import vendors
+from lanewise.cli.doctor import libraries
 from lanewise.cli.doctor.findings import Finding, changing, fault, shell, warning
 from lanewise.cli.doctor.loaders import Loader
 from lanewise.cli.doctor.patient import Patient
@@ -30,6 +31,11 @@ class Entry(NamedTuple):
     variable: str = ""  # the variable that does.
 
     @property
+    def identity(self) -> str:
+        """The same for all names of one library."""
+        return os.path.realpath(self.library) if "/" in self.library else self.library
+
+    @property
     def source(self) -> str:
         return str(self.file or self.variable)
 
@@ -50,7 +56,7 @@ class Registry:
     """What the settings mean to offer, whether or not this loader understands them."""
 
     def __init__(self, patient: Patient, loader: Loader | None) -> None:
-        self._patient = patient
+        self._patient, self._loader = patient, loader
         self._system = patient.root / vendors.SYSTEM_FOLDER.relative_to("/")
         self.default = (loader and loader.folder) or self._system
         self.entries: list[Entry] = []
@@ -109,7 +115,8 @@ class Registry:
             message = f"{file} has stray bytes, which loaders take for part of the name: {raw!r}"
             self.findings.append(fault("stray-bytes", message, writing(file, meant)))
         else:
-            self.entries.append(Entry(meant, file))
+            name = libraries.with_origin(meant, self._loader.path) if self._loader else meant
+            self.entries.append(Entry(name, file))
 
     def out_of_sight(self) -> Iterator[Finding]:
         """Vendors that are installed, but that nothing tells this loader of."""
