@@ -145,11 +145,14 @@ HELPER uint4 to_channels(image im, float4 c) {
     }
 }
 
+HELPER uint4 to_channels(image im, uint4 c) { return SMALLER(c, (uint4)highest(im)); }
+
+// Before version 1.4, SPIR-V cannot say that a colour is unsigned, so the format decides.
 HELPER uint4 to_channels(image im, int4 c) {
+    if (!type_in(im, SIGNED)) return to_channels(im, as_uint4(c));
     int4 top = highest(im), raised = LARGER(c, ~top);
     return as_uint4(SMALLER(raised, top));
 }
 
-HELPER uint4 to_channels(image im, uint4 c) { return SMALLER(c, (uint4)highest(im)); }
 HELPER uint4 to_channels(image im, half4 c) { return to_channels(im, CONVERT(c, float4)); }
 HELPER uint4 to_channels(image im, float depth) { return to_channels(im, (float4)depth); }
