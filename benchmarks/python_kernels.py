@@ -20,7 +20,7 @@ from platforms import Platform, Record, add_arguments, choose, open_device, serv
 
 HERE = Path(__file__)
 CASES = "saxpy,blackscholes,mandelbrot,nbody,matmul_naive,stencil2d,stencil3d,conv2d,kmeans"
-CASES += ",montecarlo,transpose,spmv"
+CASES += ",montecarlo,transpose,spmv,matvec,bitonic"
 FORMS = "python", "opencl", "numba"
 
 

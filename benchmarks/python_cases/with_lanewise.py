@@ -203,3 +203,29 @@ def sparse_product(row_start, columns, values, x, y):
 
 def spmv(*arguments):
     sparse_product[arguments[-1]](*arguments[:-1])
+
+
+@lw.kernel
+def row_product(matrix, x, y):
+    row = lw.global_id(0)
+    total = 0.0
+    for j in range(len(x)):
+        total += matrix[row, j] * x[j]
+    y[row] = total
+
+
+def matvec(matrix, x, y, *sizes):
+    row_product[y.shape](matrix, x, y)
+
+
+@lw.kernel
+def exchange(keys, run, gap):
+    i = lw.global_id(0)
+    if (partner := i ^ gap) > i:
+        mine, theirs = keys[i], keys[partner]
+        if (mine > theirs) == (i & run == 0):
+            keys[i], keys[partner] = theirs, mine
+
+
+def bitonic(keys, run, gap):
+    exchange[keys.shape](keys, run, gap)

@@ -217,3 +217,27 @@ def sparse_product(row, row_start, columns, values, x, y):
 
 def spmv(*arguments):
     launch(sparse_product, arguments[-1:], *arguments[:-1])
+
+
+def row_product(row, matrix, x, y):
+    total = f32(0)
+    for j in range(len(x)):
+        total += matrix[row, j] * x[j]
+    y[row] = total
+
+
+def matvec(matrix, x, y, *sizes):
+    launch(row_product, y.shape, matrix, x, y)
+
+
+def exchange(item, keys, run, gap):
+    i = np.int64(item)
+    partner = i ^ gap
+    if partner > i:
+        mine, theirs = keys[i], keys[partner]
+        if (mine > theirs) == (i & run == 0):
+            keys[i], keys[partner] = theirs, mine
+
+
+def bitonic(keys, run, gap):
+    launch(exchange, keys.shape, keys, run, gap)

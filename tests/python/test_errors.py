@@ -136,7 +136,8 @@ BIG = np.zeros(1 << 14)
 REFUSED = {
     "x[0] = {1: 2}[i]": "dictionaries",
     "x[0] = sum([v for v in x])": "comprehensions",
-    "x[0] = (lambda: i)()": "inner functions",
+    "x[0] = sum(v for v in x)": "comprehensions",
+    "x[0] = (lambda v: lambda: v)(i)()": "after its function returned",
     "x[0] = random.random()": "cannot call `random`",
     "print(i)": "lanewise.interpret",
     "x[0] = np.sum(x)": "cannot call `sum`",

@@ -99,6 +99,24 @@ def test_tuples_helpers_and_closures():
     assert out[2, :3].tolist() == [14.0, 5.5, 2.0]
 
 
+def test_inner_functions_see_the_kernel_s_variables_as_they_are():
+    bonus = 100
+
+    @lw.kernel
+    def inner(out):
+        i = lw.global_id(0)
+
+        def weigh(value: int, extra=2):
+            return value * weight + extra + bonus + out.shape[0] + (lambda: i)()
+
+        for weight in range(i):  # noqa: B007
+            out[i] += weigh(i) + weigh(1, extra=i)
+        out[i] += math.gcd(i, -12) + math.modf(i / 4)[0] + np.divmod(i, 4)[0]
+
+    (out,) = agree(inner, 9, np.zeros(9))
+    assert out[1] == 112 + 111 + 1.25
+
+
 def test_views_and_negative_indices():
     @lw.kernel
     def views(x, out):

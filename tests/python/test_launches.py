@@ -168,6 +168,7 @@ def test_opencl_c():
         (out[:, ::2], 0, ValueError, "contiguous"),
         (values.view("f4"), 0, ValueError, "read-only"),
         (out, 256, OverflowError, "`bias` is 256"),
+        (out, -1, OverflowError, "`bias` is -1"),
         (out, 0.5, TypeError, "`bias` is uchar, not float"),
     ]:
         with pytest.raises(error, match=reason):

@@ -35,6 +35,7 @@ class Program:
 
         self._recipe = modules, options
         self._code, self.log = languages.build(modules, options)
+        self._has_signs = languages.Language.SPIRV not in map(languages.identify, modules)
         self._on: dict[Device, runtime.Program] = {}
         self.kernels = {name: SourceKernel(self, name) for name in self._code.kernels}
 
@@ -105,7 +106,7 @@ class SourceKernel(Launchable):
             programs[device], self.__name__, shape or (1,), local or None, [], {}, {}, []
         )
         for index, (parameter, leaf) in enumerate(zip(self._parameters, leaves, strict=True)):
-            if not _add(binding, index, parameter, leaf):
+            if not _add(binding, index, parameter, leaf, self._program._has_signs):
                 given = (
                     f"an array of {leaf.dtype}" if isinstance(leaf, View) else type(leaf).__name__
                 )
@@ -116,7 +117,7 @@ class SourceKernel(Launchable):
         return binding._replace(addresses=tuple(numbers))
 
 
-def _add(binding: Binding, index: int, parameter: Parameter, leaf: Any) -> bool:
+def _add(binding: Binding, index: int, parameter: Parameter, leaf: Any, has_signs: bool) -> bool:
     """False if the argument does not suit the parameter."""
     element = _element(parameter.type_name)
     if parameter.kind == Kind.LOCAL and isinstance(leaf, LocalMemory):
@@ -136,7 +137,7 @@ def _add(binding: Binding, index: int, parameter: Parameter, leaf: Any) -> bool:
     elif parameter.kind == Kind.BUFFER:
         return parameter.type_name in _HSAIL_WORDS and isinstance(leaf, int | np.integer)
     elif parameter.kind == Kind.VALUE:
-        if not (pack := _packer(parameter, element, leaf)):
+        if not (pack := _packer(parameter, element, leaf, has_signs)):
             return False
         binding.numbers.append((index, index, pack))
     else:
@@ -164,12 +165,14 @@ def _holds(dtype: np.dtype[Any], element: Any) -> bool:
     )
 
 
-def _packer(parameter: Parameter, element: np.dtype[Any] | None, leaf: Any) -> Packer | None:
+def _packer(
+    parameter: Parameter, element: np.dtype[Any] | None, leaf: Any, has_signs: bool
+) -> Packer | None:
     size = parameter.size
     is_scalar = element is not None and element.itemsize == size
-    is_whole = isinstance(leaf, int | np.integer | np.bool)
+    is_whole = isinstance(leaf, int | np.integer)
     if is_whole and (element.kind in "iu" if element and is_scalar else parameter.is_integer):
-        return partial(_pack_integer, size)
+        return Struct(element.char).pack if element and has_signs else partial(_pack_integer, size)
     if element and is_scalar:
         is_real = is_whole or isinstance(leaf, float | np.floating)
         return Struct(element.char).pack if is_real and element.kind == "f" else None
@@ -180,4 +183,5 @@ def _packer(parameter: Parameter, element: np.dtype[Any] | None, leaf: Any) -> P
 
 
 def _pack_integer(size: int, value: Any) -> bytes:
+    """With or without a sign."""
     return int(value).to_bytes(size, "little", signed=bool(value < 0))

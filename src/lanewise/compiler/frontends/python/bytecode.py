@@ -36,8 +36,9 @@ class Block:
 
 
 @lru_cache(maxsize=256)
-def _steps(code: CodeType, first_line: int) -> tuple[Step, ...]:
-    steps, line = [], first_line
+def _steps(code: CodeType, *place: object) -> tuple[Step, ...]:
+    """The `place` tells apart code that compares equal."""
+    steps, line = [], code.co_firstlineno
     for each in dis.get_instructions(code):
         line = (each.positions and each.positions.lineno) or line
         steps += [Step(*pair, each.offset, line) for pair in _translate(each, code)]
@@ -58,7 +59,8 @@ def _translate(instruction: dis.Instruction, code: CodeType) -> Iterator[tuple[s
         actions = [word for word in name.split("_") if word in ("LOAD", "STORE")]
         variables = value if isinstance(value, tuple) else (value,)
         for action, variable in zip(actions, variables, strict=True):
-            yield f"{action.lower()}_fast", variable
+            is_cell = variable in (*code.co_cellvars, *code.co_freevars)
+            yield "load_closure" if is_cell else f"{action.lower()}_fast", variable
     elif name in ("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD"):
         is_global = name == "LOAD_GLOBAL"
         steps = [("load_global" if is_global else "load_attr", value)]
@@ -82,6 +84,11 @@ def _translate(instruction: dis.Instruction, code: CodeType) -> Iterator[tuple[s
         yield "load_const", NULL
     elif name in ("LOAD_ASSERTION_ERROR", "LOAD_COMMON_CONSTANT"):
         yield "load_const", _COMMON_CONSTANTS[number or 0]
+    elif name in ("MAKE_FUNCTION", "SET_FUNCTION_ATTRIBUTE"):
+        yield from [("make_function", None)] * (name == "MAKE_FUNCTION")
+        yield from (
+            ("complete_function", 1 << bit) for bit in range(4, -1, -1) if (number or 0) >> bit & 1
+        )
     elif name == "KW_NAMES":
         yield "kw_names", code.co_consts[number or 0]
     elif name == "CALL_FUNCTION_EX":
@@ -107,7 +114,7 @@ def _jump(name: str, target: int) -> Iterator[tuple[str, Any]]:
 
 def blocks_of(code: CodeType) -> list[Block]:
     """Those that can be reached, each after all that lead to it other than round a loop."""
-    steps = _steps(code, code.co_firstlineno)
+    steps = _steps(code, code.co_filename, code.co_linetable)
     jumps = ("jump", "branch", "for_iter")
     targets = {step.argument for step in steps if step.name in jumps}
     blocks = [Block([])]
@@ -126,7 +133,7 @@ def blocks_of(code: CodeType) -> list[Block]:
             block.following.append(after)
     order = _reverse_postorder(blocks[0])
     _find_loops(order)
-    _find_live(order)
+    _find_live(order, code.co_cellvars)
     return order
 
 
@@ -162,7 +169,8 @@ def _find_loops(order: list[Block]) -> None:
             header.loop_sets = set().union(*(_names(b, "store_fast", "delete_fast") for b in body))
 
 
-def _find_live(order: list[Block]) -> None:
+def _find_live(order: list[Block], cells: tuple[str, ...]) -> None:
+    """Any call may be of an inner function, which reads the `cells`."""
     changed = True
     while changed:
         changed = False
@@ -171,6 +179,8 @@ def _find_live(order: list[Block]) -> None:
             for step in reversed(block.steps):
                 if step.name == "load_fast":
                     live.add(step.argument)
+                elif step.name.startswith("call"):
+                    live.update(cells)
                 elif step.name in ("store_fast", "delete_fast"):
                     live.discard(step.argument)
             changed |= live != block.live

@@ -73,7 +73,7 @@ def call(out: Writer, function: Value, arguments: list[Value], keywords: dict[st
         return fold(function, *arguments, **keywords)
     if is_type and issubclass(function, tuple) and hasattr(function, "_fields"):
         return fold(function, *arguments, **keywords)
-    if isinstance(function, np.ufunc) and not keywords and name in vars(np):
+    if isinstance(function, np.ufunc) and function.nout == 1 and not keywords and name in vars(np):
         return apply(out, function, *arguments)
     if handler := partial(_cast, function) if is_cast else _HANDLERS.get(function):
         try:
@@ -253,6 +253,8 @@ _HANDLERS: dict[object, Callable[..., Value]] = {
     zip: _zip,
     math.gamma: partial(_real, "tgamma"),
     math.hypot: lambda out, x, /, *others: reduce(partial(_real, "hypot", out), others or (0,), x),
+    math.gcd: lambda out, a, b, /: out.inline(routines.gcd, index(out, a), index(out, b)),
+    math.modf: lambda out, x, /: out.inline(routines.modf, convert(out, x, _precision(x))),
     math.ldexp: _ldexp,
     math.log: _log,
     np.empty: _zeros,
@@ -273,6 +275,8 @@ _ROUTINES: dict[object, object] = {
     cmath.phase: routines.angle,
     np.angle: routines.angle,
     np.clip: routines.clip,
+    np.divmod: routines.both_parts,
+    np.modf: routines.modf,
 }
 _OF_SCALARS = {"astype": np.generic.astype, "view": np.generic.view, "conjugate": np.conjugate}
 _OF_ARRAYS: dict[str, Callable[[Writer, Array], Value]] = {

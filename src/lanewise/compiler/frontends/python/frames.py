@@ -7,7 +7,7 @@ import operator
 import sys
 from copy import copy
 from functools import partial
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -36,11 +36,11 @@ from lanewise.compiler.frontends.python.writer import Writer
 
 MOST_DEPTH = 32
 
+_DEFAULTS = 1
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _UNSUPPORTED = {  # By how the names of their instructions start.
-    ("make_function", "load_closure", "load_fast_and_clear", "load_build_class"): (
-        "inner functions, classes or comprehensions"
-    ),
+    ("load_fast_and_clear",): "comprehensions",
+    ("load_build_class",): "classes",
     ("format_", "build_string", "convert_value"): "formatted strings",
     ("build_map", "build_const_key_map", "dict_"): "dictionaries",
     ("build_set", "set_"): "sets",
@@ -109,6 +109,7 @@ class _Frame:
                 continue
             if self._following:
                 self._go(self._following[0])
+        self._variables = {}
         if (state := self._flow.arrive(None)) is None:
             raise NoReturnError
         return state[RESULT]
@@ -184,14 +185,18 @@ class _Frame:
     def load_const(self, value: Value) -> None:
         self._stack.append(value)
 
-    def load_fast(self, name: str) -> None:
+    def read(self, name: str) -> Value:
         value = self._variables.get(name, UNSET)
         if value is UNSET:
-            raise RefusalError(f"`{name}` is used before it is set")
-        if isinstance(value, Maybe):
-            is_set = convert(self._out, value.is_set, BOOL)
-            self._out.check(is_set, UnboundLocalError, f"`{name}` is used before it is set")
-            self._variables[name] = value = value.value
+            raise RefusalError(f"`{name}` is used before it is set, or after its function returned")
+        if not isinstance(value, Maybe):
+            return value
+        is_set = convert(self._out, value.is_set, BOOL)
+        self._out.check(is_set, UnboundLocalError, f"`{name}` is used before it is set")
+        return value.value
+
+    def load_fast(self, name: str) -> None:
+        self._variables[name] = value = self.read(name)
         self._stack.append(value)
 
     def store_fast(self, name: str) -> None:
@@ -209,9 +214,36 @@ class _Frame:
             take(operator.getitem, scope, name) if name in scope else built_ins[name]
         )
 
+    def _cell(self, name: str) -> CellType:
+        """That of a variable of this function holds the frame, which knows the current value."""
+        if name not in (outer := self._function.__code__.co_freevars):
+            return CellType(self)
+        return (self._function.__closure__ or ())[outer.index(name)]
+
+    def load_closure(self, _: object) -> None:
+        self._stack.append(None)  # `make_function` finds the cells itself.
+
     def load_deref(self, name: str) -> None:
-        cell = (self._function.__closure__ or ())[self._function.__code__.co_freevars.index(name)]
-        self._stack.append(fold(self._out.captures.take, getattr, cell, "cell_contents"))
+        cell = self._cell(name)
+        if isinstance(owner := fold(getattr, cell, "cell_contents"), _Frame):
+            self._stack.append(owner.read(name))
+        else:
+            self._stack.append(self._out.captures.take(getattr, cell, "cell_contents"))
+
+    def make_function(self, _: object) -> None:
+        code = self._stack.pop()
+        if code.co_name.endswith(("comp>", "<genexpr>")):
+            raise _unsupported("load_fast_and_clear")
+        cells = tuple(map(self._cell, code.co_freevars))
+        self._stack.append(FunctionType(code, self._function.__globals__, closure=cells))
+
+    def complete_function(self, part: int) -> None:
+        """It has its cells already, and needs no annotations."""
+        value = self._stack.pop(-2)
+        if part == _DEFAULTS:
+            if not is_constant(value):
+                raise RefusalError("the defaults of an inner function must be constant")
+            self._stack[-1].__defaults__ = value
 
     def load_attr(self, name: str) -> None:
         self._stack.append(calls.attribute(self._out, self._stack.pop(), name))

@@ -51,6 +51,21 @@ def maximum(a: Any, b: Any) -> Any:
     return a if (a > b) | (a != a) else b
 
 
+def gcd(a: int, b: int) -> int:
+    while b:
+        a, b = b, a % b
+    return abs(a)
+
+
+def modf(x: float) -> tuple[float, float]:
+    whole = np.trunc(x)
+    return np.copysign(0.0 if np.isinf(x) else x - whole, x), whole
+
+
+def both_parts(a: Any, b: Any) -> Any:
+    return np.floor_divide(a, b), np.remainder(a, b)
+
+
 def clip(a: Any, a_min: Any, a_max: Any) -> Any:
     a = a if a_min is None else np.maximum(a, a_min)
     return a if a_max is None else np.minimum(a, a_max)
