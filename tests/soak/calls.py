@@ -19,7 +19,7 @@ from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl.entry_points import LIBRARY
 from soak.leaks import SOURCE, all_devices
 
-_PATIENCE = 300  # Seconds without a step, before the run counts as hung.
+_PATIENCE = 120  # Seconds without a step, before the run counts as hung.
 _QUERIES = {"Context": 0x1080, "CommandQueue": 0x1090, "MemObject": 0x1100, "Kernel": 0x1190}
 _BROKEN = cl.OUT_OF_RESOURCES, cl.OUT_OF_HOST_MEMORY  # What an internal error looks like.
 _WITHOUT_HANDLES = ("clGetPlatform", "clGetDeviceIDs", "clUnloadCompiler")

@@ -176,7 +176,7 @@ def measure(api, kind, count):
     """How much the process grows in `count` cycles."""
     world = Cycles(api)
     cycle, usages = getattr(world, kind), []
-    start = _WARM_UP * (8 if kind == "events" else 1)
+    start = max(_WARM_UP * (8 if kind == "events" else 1), count // 10)
     for numbers in range(start), range(start, start + count):
         for number in numbers:
             cycle(number)

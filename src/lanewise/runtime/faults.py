@@ -73,7 +73,8 @@ class Inspector:
         """
         with lock:
             record = self._spares.pop() if self._spares else Record(self._context)
-        program, signature, starts = kernel.program, kernel.signature, {}
+        program, signature = kernel.program, kernel.signature
+        starts: dict[int, int] = {}
 
         def conclude(event: Event) -> None:
             try:

@@ -87,7 +87,7 @@ class Kernel:
 
     def take_fault(self) -> "Fault | None":
         """The first of its front end's checks that failed since the last call. Wait before this."""
-        return self._record and self._record.take()
+        return self._record.take() if self._record else None
 
     def set_value(self, index: int, data: bytes) -> None:
         self.pieces[2 * index + 1] = data
