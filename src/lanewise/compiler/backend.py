@@ -16,6 +16,8 @@ _OPTIONS = (
     "-jump-threading-threshold=0",
     "-enable-pre=false",
     "-enable-load-pre=false",
+    # It takes quadratic time over a long chain of additions, and GPUs' assemblers do its work.
+    "-opt-disable=slsr",
 )
 
 

@@ -210,6 +210,7 @@ def primitive_range(
             "sub_group_lane": (0, sub_group_size - 1),
             "sub_group_id": (0, MAX_GROUP_ITEMS // sub_group_size - 1),
             "work_dim": (1, 3),
+            "has_quick_subnormals": (0, 0),
         }.get(name)
     dimension = int(name[-1])
     if name[:-2] in ("global_id", "global_offset") and not (facts.small_ids or facts.no_offset):

@@ -6,6 +6,7 @@ Each is an undefined, unmangled function. In OpenCL C, with D one of 0, 1 and 2:
     ulong __lw_global_size_D(), __lw_local_size_D(), __lw_enqueued_local_size_D()
     ulong __lw_num_groups_D(), __lw_global_offset_D()
     uint  __lw_work_dim()
+    uint  __lw_has_quick_subnormals()    arithmetic on them is exact, and no slower
     void  __lw_barrier()                 the whole group, ordering all its memory accesses
     local void *__lw_group_scratch()     8 bytes for each work-item of the group, and 256 more
     global void *__lw_print_buffer()

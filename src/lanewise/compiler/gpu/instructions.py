@@ -74,6 +74,8 @@ def substitute(
                 f"  %inside = call i1 @llvm.{test}(ptr %p)\n"
                 "  %result = zext i1 %inside to i32\n  ret i32 %result"
             )
+        elif symbol == "@__lw_has_quick_subnormals" and not program.flush_denormals:
+            new = f"i32 {symbol}() alwaysinline {{\n  ret i32 1"
         elif (
             (found := _UNARY_FLOAT(symbol))
             and (name := found[1] or found[2]) in bodies

@@ -29,7 +29,7 @@ DIMENSIONS(__lw_local_size);
 DIMENSIONS(__lw_enqueued_local_size);
 DIMENSIONS(__lw_num_groups);
 DIMENSIONS(__lw_global_offset);
-PRIMITIVE uint __lw_work_dim(void);
+PRIMITIVE uint __lw_work_dim(void), __lw_has_quick_subnormals(void);
 PRIMITIVE local void *__lw_group_scratch(void);
 PRIMITIVE global void *__lw_print_buffer(void);
 PRIMITIVE int __lw_is_local(const void *), __lw_is_private(const void *);

@@ -12,7 +12,7 @@
 #define PLANES(T) at.xyz, 2, true
 #define VOLUME(T) at.xyz, 3, false
 
-#define REAL(...) levels_to_colour(DESCRIPTOR, filtered(DESCRIPTOR, __VA_ARGS__))
+#define REAL(...) filtered(DESCRIPTOR, __VA_ARGS__)
 #define WHOLE(...) to_colour(DESCRIPTOR, nearest(DESCRIPTOR, __VA_ARGS__), 1)
 
 // PARAMETERS and ARGUMENTS are lists in parentheses.

@@ -21,6 +21,7 @@ typedef constant image_descriptor *image;
 // Sets of orders and of channel types are bit masks, which take one test however many they hold.
 #define ORDER(name) (1u << (CLK_##name - CLK_R))
 #define TYPE(name) (1u << (CLK_##name - CLK_SNORM_INT8))
+#define SRGB (ORDER(sRGBA) | ORDER(sBGRA))
 #define SNORM (TYPE(SNORM_INT8) | TYPE(SNORM_INT16))
 #define UNORM (TYPE(UNORM_INT8) | TYPE(UNORM_INT16))
 #define SIGNED (SNORM | TYPE(SIGNED_INT8) | TYPE(SIGNED_INT16) | TYPE(SIGNED_INT32))
@@ -118,14 +119,14 @@ HELPER uint4 to_memory_order(image im, uint4 c) {
 HELPER float4 to_levels(image im, uint4 c) {
     if (im->type == CLK_FLOAT) return as_float4(c);
     if (im->type == CLK_HALF_FLOAT) return CONVERT(as_half4(CONVERT(c, ushort4)), float4);
-    if (order_in(im, ORDER(sRGBA) | ORDER(sBGRA)))
+    if (order_in(im, SRGB))
         return (float4)(SRGB_LEVELS[c.x], SRGB_LEVELS[c.y], SRGB_LEVELS[c.z], (int)c.w);
     int4 whole = as_int4(c), lowest = -highest(im);
     return CONVERT(type_in(im, SNORM) ? LARGER(whole, lowest) : whole, float4);
 }
 
-HELPER float4 levels_to_colour(image im, float4 levels) {
-    if (type_in(im, SNORM | UNORM)) levels *= 1.0f / highest(im);
+HELPER float4 levels_to_colour(image im, float4 levels, float scale) {
+    if (type_in(im, SNORM | UNORM)) levels *= scale / highest(im);
     return as_float4(to_colour(im, as_uint4(levels), as_uint(1.0f)));
 }
 

@@ -108,21 +108,24 @@ HELPER uint4 nearest(image im, uint sampler, float3 at, int dimensions, bool lay
 }
 
 HELPER float4 filtered(image im, uint sampler, int3 at, int dimensions, bool layered) {
-    return to_levels(im, nearest(im, sampler, at, dimensions, layered));
+    return levels_to_colour(im, to_levels(im, nearest(im, sampler, at, dimensions, layered)), 1);
 }
 
 HELPER float4 filtered(image im, uint sampler, float3 at, int dimensions, bool layered) {
 #pragma OPENCL FP_CONTRACT ON
     footprint f = locate(im, sampler, at, dimensions, layered);
-    float4 levels = to_levels(im, corner(im, f, 0, 0, 0));
-    if (sampler & CLK_FILTER_LINEAR) {
-        levels *= f.x.weight[0] * f.y.weight[0] * f.z.weight[0];
+    if (!(sampler & CLK_FILTER_LINEAR))
+        return levels_to_colour(im, to_levels(im, corner(im, f, 0, 0, 0)), 1);
+    // The bits of a small integer n are also the float n 2^-149, which saves converting them.
+    bool as_is = __lw_has_quick_subnormals() && type_in(im, UNORM) && !order_in(im, SRGB);
+    float4 levels;
 #pragma unroll
-        for (int n = 1; n < 1 << dimensions; n++) {
-            int i = n & 1, j = n >> 1 & 1, k = n >> 2;
-            float weight = f.x.weight[i] * f.y.weight[j] * f.z.weight[k];
-            levels += to_levels(im, corner(im, f, i, j, k)) * weight;
-        }
+    for (int n = 0; n < 1 << dimensions; n++) {
+        int i = n & 1, j = n >> 1 & 1, k = n >> 2;
+        float weight = f.x.weight[i] * (as_is ? 0x1p100f : 1) * f.y.weight[j] * f.z.weight[k];
+        uint4 channels = corner(im, f, i, j, k);
+        float4 level = as_is ? as_float4(channels) : to_levels(im, channels);
+        levels = n ? levels + level * weight : level * weight;
     }
-    return levels;
+    return levels_to_colour(im, levels, as_is ? 0x1p49f : 1);
 }
