@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hsail.support import build, keep, kernel_of, results
 
+from lanewise.compiler.ir.types import signed
+
 ID = np.arange(40)
 WAVE = 16
 
@@ -115,12 +117,13 @@ def test_cross_lane_instructions_see_only_active_lanes():
     for item in ID[ID % 3 > 0]:
         start = item // WAVE * WAVE
         active = [each for each in ID[start : start + WAVE] if each % 3]
-        mask = sum(1 << each % WAVE for each in active if each % 2)
+        odd = [int(each) for each in active if each % 2]
+        mask = signed(sum(1 << each % WAVE for each in odd), 32)
         other = start + (item + 1) % WAVE
         received = other if other in active else -1
         wide = -2 if item % 2 or other not in active else other
         assert list(got[:6, item]) == [
-            mask.bit_count(),
+            len(odd),
             active.index(item),
             mask,
             received,

@@ -1,5 +1,6 @@
 """Segments, addresses, atomic instructions, and which parameters become pointers."""
 
+import mmap
 import struct
 
 import numpy as np
@@ -7,8 +8,12 @@ import pytest
 from hsail.support import FINAL, build, host_queue, keep, kernel_of, launch, results
 
 from lanewise import runtime
+from lanewise.compiler.cpu.explain import explain
+from lanewise.compiler.cpu.targets import host_target
+from lanewise.compiler.facts import Facts
 from lanewise.compiler.program import Kind
 
+NO_RESERVE = 0x4000
 ID = np.arange(40)
 NEIGHBOUR = ID // 20 * 20 + (ID + 1) % 20
 
@@ -231,3 +236,27 @@ def test_an_offset_may_be_a_parameter():
     for offset in (0, 40):
         launch(program, (40,), None, np.uint64(offset), data)
     assert list(data) == [1] * 10 + [2] * 30 + [1] * 10
+
+
+@pytest.mark.parametrize("sign", ["s", "u"])
+def test_an_index_that_wraps_in_a_vector_reaches_both_ends(sign, monkeypatch):
+    """Host memory has no known extent, so hot code must test that its lanes are adjacent."""
+    monkeypatch.setenv("LANEWISE_SPECIALISE", "always")
+    program = build(f"""{FINAL}kernel &k(kernarg_u64 %start, kernarg_u64 %data, kernarg_u64 %out) {{
+        ld_kernarg_u64 $d0, [%start]; ld_global_u32 $s1, [$d0];
+        workitemabsid_u32 $s0, 0; add_u32 $s1, $s1, $s0; cvt_u64_{sign}32 $d1, $s1;
+        ld_kernarg_u64 $d0, [%data]; mad_u64 $d1, $d1, 2, $d0;
+        ld_global_u16 $s2, [$d1]; st_global_u16 $s0, [$d1];
+        cvt_u64_u32 $d1, $s0; ld_kernarg_u64 $d0, [%out]; mad_u64 $d1, $d1, 4, $d0;
+        st_global_u32 $s2, [$d1];
+    }};""")
+    facts = Facts(hot=True, small_ids=True, no_offset=True)
+    remarks = [text for _, _, text in explain(program, "k", facts, host_target(None))]
+    assert sum("its index does not wrap" in text for text in remarks) == 2
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE
+    data, out = np.frombuffer(mmap.mmap(-1, 2**33, flags), np.uint16), np.zeros(200, np.int32)
+    origin, places = 2**31 * (sign == "s"), np.arange(200) - 71
+    data[places] = places + 1000
+    launch(program, (200,), None, np.array([(origin - 71) % 2**32]), data[origin:], out)
+    assert list(out) == list(places + 1000)
+    assert list(data[places]) == list(range(200))

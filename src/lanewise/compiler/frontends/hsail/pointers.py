@@ -96,7 +96,9 @@ class Pointers:
 
         def reach(label: Label, state: _State) -> None:
             index = starts[label]
-            changed, known = index not in states, states.setdefault(index, {})
+            if changed := index not in states:
+                states[index] = dict(state)
+            known = states[index]
             for register, origins in state.items() - known.items():
                 changed |= bool(origins & ~known.get(register, 0))
                 known[register] = origins | known.get(register, 0)
