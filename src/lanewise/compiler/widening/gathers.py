@@ -73,6 +73,9 @@ class Scattered(WideAccess):
         steps = []
         while base.op == "gep":
             index, scale = base.args[1], base.number
+            if index.op in ("mul", "shl") and (by := index.args[1]).op == "int":  # A row's length.
+                scale *= by.number if index.op == "mul" else 1 << by.number % 64
+                index = index.args[0]
             steps.append((index, index.number * scale if index.op == "int" else scale))
             base = base.args[0]
         unit = 1 if in_bytes else gcd(self.size, *(multiple for _, multiple in steps))
