@@ -110,6 +110,7 @@ def target(architecture: int) -> GpuTarget:
         group_scope="block",
         device_scope="device",
         support=_SUPPORT + instructions.SHUFFLE_64,
+        checked_support=_SUPPORT.replace(".sync.aligned.", ".sync.") + instructions.SHUFFLE_64,
         adapt=_adapt,
         parameter="ptr byval([{} x i8]) align 16 %launch",
         polish=_polish,

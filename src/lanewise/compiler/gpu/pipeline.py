@@ -123,7 +123,8 @@ def _optimised(
     flush = ' "denormal-fp-math-f32"="preserve-sign,preserve-sign"' * program.flush_denormals
     ir = Driver(kernel, tiling, target).write(f'nounwind "no-builtins"{flush}')
     dump.after("driver", lambda: ir)
-    module = _module(rest + ir + target.support + LOOP_HINTS, target)
+    support = (kernel.signature.checked and target.checked_support) or target.support
+    module = _module(rest + ir + support + LOOP_HINTS, target)
     module.run("always_inliner", "global_dead_code_eliminate")
     if kernel.facts.hot:
         module.simplify(ENTRY, 1)

@@ -25,6 +25,7 @@ class GpuTarget(NamedTuple):
     support: str  # IR that defines ALL_AGREE, the barriers and the cross-lane primitives.
     adapt: Callable[[str, Program], str]  # Puts the target's own instructions in a linked module.
     parameter: str  # A kernel's only one, with {} for its size.
+    checked_support: str = ""  # For checked mode, if `support` needs barriers not to diverge.
     prologue: str = ""  # Makes of it the generic pointer %launch, unless it is that.
     most_blocks: Size = MAX_BLOCKS
     # The passes read IR with one address space. If a target forbids that, a kernel is simplified
