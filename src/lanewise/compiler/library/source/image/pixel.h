@@ -139,11 +139,8 @@ HELPER uint4 to_channels(image im, float4 c) {
         float4 levels = c == c ? c * top : 0;
         return as_uint4(SMALLER(LARGER(levels, -top - 1), top) + rounder);
     }
-    {
-#pragma OPENCL FP_CONTRACT ON
-        c = __builtin_elementwise_min(LARGER(c, 0), (float4)1);  // A GPU does this for nothing.
-        return as_uint4(c * top + rounder);
-    }
+    c = __builtin_elementwise_min(LARGER(c, 0), (float4)1);  // A GPU does this for nothing.
+    return as_uint4(c * top + rounder);
 }
 
 HELPER uint4 to_channels(image im, uint4 c) { return SMALLER(c, (uint4)highest(im)); }
