@@ -47,3 +47,34 @@ def module(body, declarations="", annotations="", functions="", capabilities="",
             "OpReturn\nOpFunctionEnd\n",
         ]
     )
+
+
+def mutate(words, source):
+    """Mostly keeps the instructions whole, so that the change gets past the reader."""
+    starts, position = [], 5
+    while position < len(words):
+        starts.append(position)
+        position += words[position] >> 16
+    at, other = (source.choice(starts[source.choice([0, len(starts) * 2 // 3]) :]) for _ in "ab")
+    count = words[at] >> 16
+    operand = at + source.randrange(count)
+    match source.randrange(8):
+        case 0:
+            words[operand] ^= 1 << source.randrange(32)
+        case 1:
+            words[at] = count << 16 | words[other] & 0xFFFF
+        case 2:
+            del words[at : at + count]
+        case 3:
+            words[other:other] = words[at : at + count]
+        case 4:
+            words[at] += 1 << 16
+            words.insert(at + count, source.randrange(words[3]))
+        case 5 if count > 1:
+            words[at] -= 1 << 16
+            del words[at + count - 1]
+        case _ if operand > at:
+            words[operand] = source.choice(
+                [source.randrange(words[3]), words[other + 1 - (other + 1 == len(words))]]
+            )
+    return words

@@ -4,7 +4,7 @@ import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from spirv import cases
-from spirv.assembly import assemble, module
+from spirv.assembly import assemble, module, mutate
 
 from lanewise.compiler.frontends.spirv.source import Source
 from lanewise.compiler.program import CompileError
@@ -51,35 +51,11 @@ def test_no_part_of_a_module_builds_its_kernel():
             assert str(error).startswith("error: ")
 
 
-def mutate(words, source):
-    """Mostly keeps the instructions whole, so that the change gets past the reader."""
-    starts, position = [], 5
-    while position < len(words):
-        starts.append(position)
-        position += words[position] >> 16
-    at, other = (source.choice(starts[source.choice([0, len(starts) * 2 // 3]) :]) for _ in "ab")
-    count = words[at] >> 16
-    operand = at + source.randrange(count)
-    match source.randrange(8):
-        case 0:
-            words[operand] ^= 1 << source.randrange(32)
-        case 1:
-            words[at] = count << 16 | words[other] & 0xFFFF
-        case 2:
-            del words[at : at + count]
-        case 3:
-            words[other:other] = words[at : at + count]
-        case 4:
-            words[at] += 1 << 16
-            words.insert(at + count, source.randrange(words[3]))
-        case 5 if count > 1:
-            words[at] -= 1 << 16
-            del words[at + count - 1]
-        case _ if operand > at:
-            words[operand] = source.choice(
-                [source.randrange(words[3]), words[other + 1 - (other + 1 == len(words))]]
-            )
-    return words
+def test_blocks_may_come_in_any_order_and_decorations_twice():
+    count = 20_000  # A sweep of all the blocks for each one would take hours.
+    chain = "".join(f"%b{n} = OpLabel\nOpBranch %b{n + 1}\n" for n in reversed(range(count)))
+    body = f"%x = OpIAdd %int %i %i\nOpBranch %b0\n{chain}%b{count} = OpLabel\nOpStore %out %x"
+    assert survives(assemble(module(body, annotations="OpDecorate %x NoSignedWrap\n" * 2)))
 
 
 def survives(data):

@@ -156,3 +156,19 @@ def test_a_large_module_translates_only_the_kernels_in_use(queue):
     with pytest.raises(cl.Error, match="INVALID_PROGRAM_EXECUTABLE"):
         cl.Kernel(program, "bad")
     assert "OpFAdd" in program.get_build_info(queue.device, cl.program_build_info.LOG)
+
+
+def test_an_old_module_writes_unsigned_images_by_their_format(queue):
+    declarations = """%target = OpTypeImage %void 2D 0 0 0 0 Unknown WriteOnly
+        %takes = OpTypeFunction %void %target %gint\n%large = OpConstant %int 3000000000"""
+    body = "%colour = OpCompositeConstruct %int4 %i %c255 %large %c0\n"
+    body += "%at = OpCompositeConstruct %int2 %i %c0\nOpImageWrite %out %at %colour"
+    text = module(body, declarations).replace("None %signature", "None %takes")
+    text = text.replace("%out = OpFunctionParameter %gint", "%out = OpFunctionParameter %target")
+    format = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNSIGNED_INT32)
+    image = cl.create_image(queue.context, cl.mem_flags.WRITE_ONLY, format, shape=(2, 1))
+    cl.Program(queue.context, assemble(text, "1.0")).build().k(queue, (2,), None, image, None)
+    cl.enqueue_copy(
+        queue, pixels := np.zeros((2, 4), np.uint32), image, origin=(0, 0), region=(2, 1)
+    )
+    assert pixels.tolist() == [[n, 255, 3_000_000_000, 0] for n in range(2)]

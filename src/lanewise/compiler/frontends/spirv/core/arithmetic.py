@@ -39,9 +39,7 @@ _PREDICATES = {
 
 
 def _wrapping(out: Writer) -> str:
-    return "".join(
-        _WRAPPING.get(each[0], "") for each in out.module.decorations.get(out.result, ())
-    )
+    return "".join(flag for kind, flag in _WRAPPING.items() if out.decoration(kind) is not None)
 
 
 @TABLE.add("value", IAdd=128, ISub=130, IMul=132)

@@ -282,6 +282,6 @@ def _group(module: Module, id: int) -> list[tuple[int, ...]]:
 
 @_PREAMBLE.add("action", GroupDecorate=74)
 def _decorate_group(module: Module, group: int, *targets: int) -> None:
-    shared = _group(module, group)
+    shared = _group(module, group).copy()
     for id in targets:
-        module.decorations[id] = [*dict.fromkeys(module.decorations.get(id, []) + shared)]
+        module.decorations.setdefault(id, []).extend(shared)

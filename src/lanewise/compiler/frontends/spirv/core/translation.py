@@ -139,7 +139,9 @@ class Translation:
             raise InvalidError(f"{name!r} has the unknown linkage type {kind}")
         # A kernel's body is often exported under the kernel's own name.
         if not name or (name in self.module.entry_points and kind != IMPORT):
-            name, linkage = f"{name or self.module.name(id)}.{id}", "internal"
+            # LLVM puts it in labels, where the likes of GLSL's `f(vf4;` would need quotes.
+            plain = re.sub(r"\W", "_", name or self.module.name(id), flags=re.A)
+            name, linkage = f"{plain}.{id}", "internal"
             name = "." * name.startswith(_RESERVED) + name
         if name in self._taken:
             raise InvalidError(f"the name {name!r} is taken")

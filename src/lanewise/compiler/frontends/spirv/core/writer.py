@@ -267,6 +267,21 @@ class Writer:
             raise failure("Phi", phi.position, error) from None
         self.lines[phi.line] += ", ".join(pairs)
 
+    def _in_flow_order(self, first: int) -> list[int]:
+        """The blocks that can be reached, in reverse post-order, so that few sweeps are needed."""
+        onward: dict[int, list[int]] = {label: [] for label in self.blocks}
+        for label, predecessors in self.edges.items():
+            for predecessor in predecessors:
+                onward[predecessor].append(label)
+        path, seen, order = [first], {first}, []
+        while path:
+            if not onward[path[-1]]:
+                order.append(path.pop())
+            elif (label := onward[path[-1]].pop()) not in seen:
+                seen.add(label)
+                path.append(label)
+        return order[::-1]
+
     def _check_dominance(self) -> None:
         bits = {label: 1 << index for index, label in enumerate(self.blocks)}
         first, *others = self.blocks
@@ -274,9 +289,10 @@ class Writer:
             raise InvalidError("it branches to its first block")
         dominators = {first: 1} | dict.fromkeys(others, -1)
         changed = bool(self._crossings)
+        order = self._in_flow_order(first)[1:] if changed else []
         while changed:
             changed = False
-            for label in others:
+            for label in order:
                 common = -1
                 for predecessor in self.edges.get(label, ()):
                     common &= dominators[predecessor]

@@ -66,7 +66,7 @@ def _describe(translation: Translation, parameter: Parameter, index: int) -> Seq
             raise InvalidError(f"parameter {index} points to private or generic memory")
         space, spelled = type.space, _spell(translation.type(type.pointee)) + "*"
     decorations = translation.module.decorations.get(id, ())
-    qualifiers = " ".join(_QUALIFIERS[each] for each in decorations if each in _QUALIFIERS)
+    qualifiers = " ".join(_QUALIFIERS[each] for each in _QUALIFIERS if each in decorations)
     name = translation.module.name(id) or f"argument{index}"
     texts = access, spelled, spelled, qualifiers, name
     return f"i32 {space}", *("!" + quote(text.encode()) for text in texts)

@@ -13,6 +13,7 @@ from lanewise.compiler.frontends.spirv.core.values import (
     pointer_ir,
 )
 from lanewise.compiler.frontends.spirv.vulkan import layouts, memory
+from lanewise.compiler.frontends.spirv.vulkan.slots import MOST_PUSH_BYTES
 from lanewise.compiler.frontends.spirv.vulkan.writer import (
     ALIGNMENT,
     PRIVATE_POINTER,
@@ -33,6 +34,7 @@ SPACES = {
 }
 _BINDING, _SET = 33, 34  # Decorations.
 _ARRAY = 28
+_HELD = {True: (layouts.STRUCTURE,), False: (25, 26, 27)}  # Images, samplers, and pairs of them.
 
 
 @TABLE.add("type", TypePointer=32)
@@ -71,7 +73,9 @@ def _variable(out: ShaderWriter, type: Type, storage: int, initialiser: int = 0)
         return _described(out, type, storage != _OPAQUE)
     layout = out.translation.layouts.of(type.pointee, storage == _PUSH)
     if storage == _PUSH:
-        return Value(type, "poison", note=Place(type.pointee, layout, is_pushed=True))
+        if not 0 < layout.size <= MOST_PUSH_BYTES:
+            raise InvalidError(f"push constants must take from 1 to {MOST_PUSH_BYTES} bytes")
+        return Value(type, "poison", note=Place(type.pointee, layout, pushed=layout.size))
     if storage == _SHARED:
         return _shared(out, type, layout.size, initialiser)
     if storage == _PRIVATE:
@@ -101,15 +105,15 @@ def _described(out: ShaderWriter, type: Type, is_buffer: bool) -> Value:
     if opcode == layouts.RUNTIME_ARRAY:
         raise InvalidError("an array of descriptors must have a length")
     pointee = operands[1] if opcode == _ARRAY else pointee
-    is_block = out.module.at(out.module.definitions[pointee])[0] == layouts.STRUCTURE
     is_volatile = is_buffer and out.decoration(layouts.VOLATILE) is not None
     layout = out.translation.layouts.of(pointee, is_buffer, is_volatile)
-    if is_block != is_buffer or layout.type.kind not in ("struct", "image", "sampler"):
+    if out.module.at(out.module.definitions[pointee])[0] not in _HELD[is_buffer]:
         raise InvalidError(f"no descriptor of this storage class holds {layout.type.ir}")
     name = out.module.name(out.result) or out.module.name(pointee) or f"binding{binding[0]}"
     if opcode == _ARRAY:
         descriptor = Descriptor(set[0], binding[0], name, whole.length, None)
-        return Value(type, "poison", note=Place(type.pointee, layout, descriptor))
+        text = "poison" if is_buffer else memory.copy_of(out, descriptor, layout).text
+        return Value(type, text, note=Place(type.pointee, layout, descriptor))
     descriptor = Descriptor(set[0], binding[0], name, 1, constant(INT, 0))
     return memory.resolve(out, descriptor, pointee, layout)._replace(type=type)
 

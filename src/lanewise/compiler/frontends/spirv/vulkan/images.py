@@ -29,8 +29,8 @@ _SHARED = ("TypeSampler", "TypeSampledImage", "SampledImage", "Image", "ImageQue
 TABLE = Table({code: each for code, each in opencl.TABLE.items() if each.name.startswith(_SHARED)})
 
 _FLOAT = numeric("float", 32)
-_DIMENSIONS = {0: 1, 1: 2, 2: 3, 5: 1}  # A texel buffer is an image of one row.
-_CUBE = 3
+_CUBE, _BUFFER = 3, 5
+_DIMENSIONS = {0: 1, 1: 2, 2: 3, _BUFFER: 1}
 _GRADIENTS, _CONSTANT_OFFSET, _OFFSET, _FOUR_OFFSETS = 0x4, 0x8, 0x10, 0x20  # Image operands.
 _SIGN_EXTEND, _ZERO_EXTEND = 0x1000, 0x2000
 _GATHERED = ((0, 1), (1, 1), (1, 0), (0, 0))
@@ -58,7 +58,8 @@ def _image(
     module = translation.module
     if texel.kind == "int" and not module.at(module.definitions[sampled_type])[1][2]:
         texel = texel._replace(name="uint")
-    name = f"ocl_image{count}d{'_array' * bool(layered)}_ro"
+    kind = "_buffer" if dimensions == _BUFFER else "_array" * bool(layered)
+    name = f"ocl_image{count}d{kind}_ro"
     return Type("image", "ptr addrspace(2)", members=(texel,), name=name)
 
 

@@ -15,9 +15,10 @@ from lanewise.compiler.frontends.spirv.core.values import (
     Value,
     constant,
     pointer_ir,
+    zero,
 )
 from lanewise.compiler.frontends.spirv.vulkan.layouts import MOST_BYTES, Layout
-from lanewise.compiler.frontends.spirv.vulkan.slots import MOST_PUSH_BYTES, Role, Slot
+from lanewise.compiler.frontends.spirv.vulkan.slots import Role, Slot
 from lanewise.compiler.frontends.spirv.vulkan.writer import (
     ALIGNMENT,
     GLOBAL_POINTER,
@@ -43,16 +44,31 @@ def place_of(out: ShaderWriter, pointer: Value) -> Place:
 
 def resolve(out: ShaderWriter, descriptor: Descriptor, pointee: int, layout: Layout) -> Value:
     """The pointer that a single descriptor stands for."""
-    type = layout.type
-    is_combined = type.kind == "struct" and [m.kind for m in type.members] == ["image", "sampler"]
-    if not is_combined and type.kind not in ("image", "sampler"):
-        start = out.described(descriptor, Role.BUFFER, GLOBAL_POINTER)
-        return start._replace(block=out.block, note=Place(pointee, layout, descriptor))
-    kinds = type.members if is_combined else (type,)
-    parts = [out.described(descriptor, Role(each.kind), each) for each in kinds]
-    copy = out.allocate(layout.size)  # Functions take images by pointer.
-    write(out, copy, layout, out.gather(type, parts) if is_combined else parts[0])
+    if layout.type.kind != "struct" or layout.type.ir[0] == "{":  # Only a block has a name.
+        return copy_of(out, descriptor, layout)
+    start = out.described(descriptor, Role.BUFFER, GLOBAL_POINTER)
+    return start._replace(block=out.block, note=Place(pointee, layout, descriptor))
+
+
+def copy_of(out: ShaderWriter, descriptor: Descriptor, layout: Layout) -> Value:
+    """One image or sampler, or an array, in private memory: functions take them by pointer."""
+    chosen = [descriptor]
+    if descriptor.element is None:
+        out.translation.expand(descriptor.length)
+        chosen = [descriptor._replace(element=constant(INT, n)) for n in range(descriptor.length)]
+    copy = out.allocate(len(chosen) * layout.size)
+    for index, each in enumerate(chosen):
+        write(out, out.offset(copy, index * layout.size), layout, _handle(out, each, layout.type))
     return copy._replace(block=out.block)
+
+
+def _handle(out: ShaderWriter, descriptor: Descriptor, type: Type) -> Value:
+    if type.kind != "struct":
+        return out.described(descriptor, Role(type.kind), type)
+    image, sampler = type.members
+    has_none = "_buffer" in image.name  # Yet GLSL pairs a texel buffer with a sampler.
+    second = Value(sampler, "0") if has_none else _handle(out, descriptor, sampler)
+    return out.gather(type, [_handle(out, descriptor, image), second])
 
 
 @TABLE.add("value", AccessChain=65, InBoundsAccessChain=66)
@@ -61,7 +77,7 @@ def _chain(out: ShaderWriter, type: Type, base: int, *ids: int) -> Value:
     pointer, indices = out.get(base), [out.index(id) for id in ids]
     place = place_of(out, pointer)
     if "Ptr" in out.name:
-        if place.descriptor or place.is_pushed or not indices or not pointer.type.stride:
+        if place.descriptor or place.pushed or not indices or not pointer.type.stride:
             raise InvalidError("it needs a physical pointer that has an ArrayStride")
         pointer = _advance(out, pointer, indices.pop(0), pointer.type.stride)
     elif place.descriptor and place.descriptor.element is None and indices:
@@ -74,20 +90,18 @@ def _chain(out: ShaderWriter, type: Type, base: int, *ids: int) -> Value:
             raise InvalidError(f"{layout.type.ir} has no members")
         if index.number is not None:
             number = signed(index.number, index.type.bits)
-            name += (
-                layout.name(number) if place.is_pushed and 0 <= number < layout.type.size else ""
-            )
+            name += layout.name(number) if place.pushed and 0 <= number < layout.type.size else ""
             layout, distance = layout.member(number)
             offset += distance
         elif layout.type.kind == "struct":
             raise InvalidError(f"a member of {layout.type.ir} must be chosen by a constant")
         else:
             steps += (Step(index, layout.stride, layout.type.size),)
-            pointer = pointer if place.is_pushed else _advance(out, pointer, index, layout.stride)
+            pointer = pointer if place.pushed else _advance(out, pointer, index, layout.stride)
             layout = layout.members[0]
     if out.translation.pointee(type).ir != layout.type.ir:
         raise InvalidError(f"it leads to {layout.type.ir}, which its type does not point to")
-    pointer = pointer if place.is_pushed else out.offset(pointer, signed(offset, 64))
+    pointer = pointer if place.pushed else out.offset(pointer, signed(offset, 64))
     place = Place(type.pointee, layout, *place[2:4], name, place.offset + offset, steps)
     kept = type._replace(ir=pointer.type.ir, space=pointer.type.space)
     return Value(kept, pointer.text, out.block, note=place)
@@ -181,12 +195,14 @@ def _read_pushed(out: ShaderWriter, place: Place) -> Value:
         )
     if layout.members or not layout.is_plain:
         parts = [
-            _read_pushed(out, Place(0, part, None, True, name + layout.name(n), offset + at))
+            _read_pushed(
+                out, Place(0, part, None, place.pushed, name + layout.name(n), offset + at)
+            )
             for n, (part, at) in enumerate(layout.each())
         ]
         return out.gather(layout.type, parts)
-    if not 0 <= offset <= MOST_PUSH_BYTES - layout.size:
-        raise InvalidError(f"it reads beyond the {MOST_PUSH_BYTES} bytes of push constants")
+    if not 0 <= offset <= place.pushed - layout.size:
+        return zero(layout.type)  # Specialisation may leave such an index in code that is dead.
     slot, name = Slot(Role.PUSH, 0, 0, offset), name.removeprefix(".")
     if layout.type.kind == "pointer":
         return out.cast("inttoptr", out.word(slot, LONG, name), layout.type)
@@ -196,7 +212,7 @@ def _read_pushed(out: ShaderWriter, place: Place) -> Value:
 def load(out: ShaderWriter, pointer: Value, is_volatile: bool = False) -> Value:
     place = place_of(out, pointer)
     layout = _whole(out, place)
-    if place.is_pushed:
+    if place.pushed:
         return _read_pushed(out, place)
     value = out.guarded(_within_range(out, place), lambda: _read(out, pointer, layout, is_volatile))
     assert value
@@ -224,7 +240,7 @@ def write(
 
 def _writable(out: ShaderWriter, pointer: Value) -> Place:
     place = place_of(out, pointer)
-    if place.is_pushed:
+    if place.pushed:
         raise InvalidError("push constants cannot be written")
     if place.descriptor:
         out.translation.written.add(place.descriptor[:2])

@@ -12,7 +12,7 @@ from lanewise.compiler.frontends.units import Unit
 from lanewise.compiler.program import CompileError, Program
 
 _ADDRESSES = 5347  # The capability PhysicalStorageBufferAddresses.
-_KEEPS_SPECIAL_VALUES = 4461  # The execution mode SignedZeroInfNanPreserve.
+_STRICT_MODES = {4459, 4461}  # DenormPreserve and SignedZeroInfNanPreserve.
 
 
 class Shader:
@@ -68,4 +68,4 @@ class Shader:
         ir = translation.finish('convergent nounwind "uniform-work-group-size"="true"')
         # Vulkan asks no more of its functions than OpenCL's relaxed maths does.
         modes = (module.modes.get(module.entry_points[name].function, {}) for name in names)
-        return Unit(ir, not any(_KEEPS_SPECIAL_VALUES in each for each in modes), False)
+        return Unit(ir, all(map(_STRICT_MODES.isdisjoint, modes)), False)

@@ -155,7 +155,7 @@ class Place(NamedTuple):
     pointee: int  # A cast to another type leaves the note behind.
     layout: Layout
     descriptor: Descriptor | None = None
-    is_pushed: bool = False
+    pushed: int = 0  # The size of the push constants, if it is among them.
     name: str = ""
     offset: int = 0
     steps: tuple[Step, ...] = ()
