@@ -9,11 +9,16 @@ import subprocess
 import sys
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hosts.support import LANEWISE, compile_host, output, run
 
+from lanewise.api.okra import sdk as okra
+
 pytestmark = pytest.mark.usefixtures("artefacts")
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 PRELUDE = """
 import os, numpy as np, pyopencl as cl
@@ -117,6 +122,33 @@ def test_children_in_any_language_and_after_fork(tmp_path):
     )
     found = sorted((process, name, count) for (_, process, name), count in counts.items())
     assert found == [("c-host", "scale", 1), ("python", "bump", 3), ("python", "bump", 100)]
+
+
+OTHER_DOORS = """
+set -e
+cc "$1/okra/squares.c" -o okra "-l$4" && ./okra "$1/okra/squares.hsail"
+glslangValidator -V "$1/vulkan/dot.comp" -o dot.spv
+cc "$1/vulkan/dot.c" -lvulkan -o vulkan && ./vulkan dot.spv
+"$2" -c "$3"
+"""
+PYTHON_KERNEL = """
+import numpy as np, lanewise as lw
+@lw.kernel
+def ones(x):
+    x[lw.global_id(0)] = 1
+for _ in range(5):
+    ones[4](np.zeros(4))
+"""
+
+
+def test_the_other_front_doors(tmp_path):
+    words = EXAMPLES, sys.executable, PYTHON_KERNEL, okra.LIBRARY.stem.removeprefix("lib")
+    result, spans = profile(tmp_path, "sh", "-c", OTHER_DOORS, "sh", *words, cwd=tmp_path)
+    assert result.returncode == 0, result
+    launches = Counter(span["process"][:6] for span in of(spans, "kernel"))
+    assert (launches["okra"], bool(launches["vulkan"]), launches["python"]) == (1, True, 5)
+    front_ends = {f"{name} front end" for name in ("HSAIL", "shader", "Python")}
+    assert {span["name"] for span in of(spans, "compile")} >= front_ends
 
 
 @pytest.mark.parametrize(
