@@ -116,3 +116,28 @@ def test_samplers(rig, border, colour):
             shades[1, (n & 3) + 2],
         )
         assert np.allclose(out[:, n], wanted, atol=1e-5)
+
+
+@pytest.mark.usefixtures("both_variants")
+def test_images_without_formats_and_gathers_with_offsets(rig):
+    declarations = """#extension GL_EXT_shader_image_load_formatted : require
+    layout(binding = 0) uniform image2D slates[2];
+    layout(binding = 1) uniform sampler2D ramp;
+    layout(binding = 2) buffer O { double total; vec4 o[]; };
+    layout(push_constant) uniform P { uint which; };
+    const ivec2 FOUR[4] = ivec2[](ivec2(0), ivec2(1, 0), ivec2(0, 2), ivec2(-3, -1));"""
+    body = """ivec2 at = ivec2(i & 7, i >> 3);
+    imageStore(slates[which], at, imageLoad(slates[1 - which], at).wzyx);
+    o[i] = textureGatherOffset(ramp, vec2(0.5), at - 3);
+    if (i == 0) o[32] = textureGatherOffsets(ramp, vec2(0.5), FOUR);
+    atomicAdd(total, 0.5lf);"""
+    pixels = np.arange(128, dtype="u1").reshape(1, 4, 8, 4)
+    slates = [image(rig, BYTES, pixels), image(rig, FLOATS, np.zeros(pixels.shape, "f4"))]
+    steps = np.arange(256, dtype="f4").reshape(1, 16, 16, 1)
+    linear = sampler_bits(True, Addressing.CLAMP_TO_EDGE, True)
+    ramp, out = image(rig, Format(Order.R, Channel.FLOAT), steps), np.zeros((34, 4), "f4")
+    rig.run(glsl(declarations, body), [slates, (ramp, linear), out], push=bytes([1, 0, 0, 0]))
+    assert np.allclose(rig.read(slates[1].memory, "f4"), pixels[..., ::-1].ravel() / 255)
+    corners = 7 * 17 + (ID & 7) - 3 + 16 * ((ID >> 3) - 3)
+    assert (out[1:33] == corners[:, None] + [16, 17, 1, 0]).all()
+    assert out[33].tolist() == [119, 120, 151, 100] and out[0].view("f8")[0] == 16
