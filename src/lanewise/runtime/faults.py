@@ -74,7 +74,6 @@ class Inspector:
         with lock:
             record = self._spares.pop() if self._spares else Record(self._context)
         program, signature = kernel.program, kernel.signature
-        starts: dict[int, int] = {}
 
         def conclude(event: Event) -> None:
             try:
@@ -101,18 +100,25 @@ class Inspector:
             return own
 
         with _arming:
-            pointers = faults.pointers_of(kernel.extended)
-            for hidden, position in enumerate(pointers, len(signature.parameters)):
-                starts[position], size = kernel.extent(position) or faults.UNKNOWN_EXTENT
-                kernel.set_value(hidden, faults.EXTENT.pack(starts[position], size))
+            starts = _set_extents(kernel)
             kernel.set_record(record)
             yield judge
+
+
+def _set_extents(kernel: "Kernel") -> dict[int, int]:
+    """Returns how far into its allocation each pointer argument is."""
+    if kernel.measured[0] != kernel.memory_edits:
+        starts, pointers = {}, faults.pointers_of(kernel.extended)
+        for hidden, position in enumerate(pointers, len(kernel.signature.parameters)):
+            starts[position], size = kernel.extent(position) or faults.UNKNOWN_EXTENT
+            kernel.set_value(hidden, faults.EXTENT.pack(starts[position], size))
+        kernel.measured = kernel.memory_edits, starts
+    return kernel.measured[1]
 
 
 def _describe(
     fault: Fault, program: Program, signature: Signature, dimensions: int, starts: dict[int, int]
 ) -> str:
-    """`starts` tells how far into its allocation each pointer argument was."""
     site, ids = Site.unpack(fault.site), ", ".join(map(str, fault.work_item[:dimensions]))
     who = f"kernel {signature.name}{f', line {site.line}' * bool(site.line)}: work-item ({ids})"
     if site.action == Action.WAIT:

@@ -68,6 +68,8 @@ class Kernel:
         """Like `last_launch`, where memory may have to move: with the block and what it uses."""
         self.last_launch: tuple[object, Plan, int, bytes] = None, _NO_PLAN, 0, b""
         """All but the values that a launch depended on; its plan, `value_edits` and block."""
+        self.measured: tuple[int, dict[int, int]] = -1, {}
+        """In checked mode, the `memory_edits` at which extents were set, and their starts."""
         self._record: Record | None = None
         if signature.hidden and not signature.checked:
             from lanewise.runtime import faults  # Few programs have checks.
@@ -133,7 +135,10 @@ class Kernel:
     # The rest is for the runtime.
 
     def set_record(self, record: "Record") -> None:
-        self.set_buffer(len(self.extended.parameters) - 1, record.memory)
+        """One is as good as another, so what is known of the arguments stays true."""
+        index = len(self.extended.parameters) - 1
+        self._memory[index] = record.memory
+        self.pieces[2 * index + 1] = _WORD.pack(record.memory.address)
 
     def extent(self, index: int) -> tuple[int, int] | None:
         """How far into its allocation a pointer argument is, and that allocation's size."""
