@@ -3,6 +3,7 @@
 import json
 import platform
 import shutil
+import subprocess
 import sys
 import sysconfig
 import venv
@@ -163,3 +164,20 @@ def test_files_that_cannot_be_used(build, tmp_path, invoke):
     assert "cannot write" in build(out="no/such/folder").stderr
     assert "is the input" in build(out="my 'sourcés'/kérnel.cl").stderr
     assert "cannot read" in invoke("compile", tmp_path / "absent.cl", "-o", tmp_path / "out").stderr
+
+
+def test_the_output_keeps_its_mode(build, tmp_path):
+    (tmp_path / "out").touch(0o600)
+    assert build().exit_code == 0
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "-"])
+def test_stdout_keeps_what_else_the_shell_sends_there(name, artefacts, tmp_path):
+    (tmp_path / "k.cl").write_text("kernel void k(global int *x) { *x = 1; }")
+    script = '{ echo before; "$@"; echo after; } >log'
+    command = sys.executable, "-m", "lanewise", "compile", "k.cl", "--emit=asm", "-o", name
+    subprocess.run(("sh", "-c", script, "sh", *command), cwd=tmp_path, check=True)
+    first, *assembly, last = (tmp_path / "log").read_text().splitlines()
+    assert (first, last) == ("before", "after")
+    assert any(line.startswith("lanewise_entry_k:") for line in assembly)

@@ -1,6 +1,8 @@
 """`lanewise compile`: machine code ahead of time, for this machine or another."""
 
 import os
+import re
+import shutil
 import sys
 from enum import StrEnum
 from importlib import import_module
@@ -43,6 +45,9 @@ TARGETS = {
         for chip, wave in AMD_WAVES.items()
     },
 }
+
+
+_STREAMS = {"-": "/dev/fd/1", "/dev/stdout": "/dev/fd/1", "/dev/stderr": "/dev/fd/2"}
 
 
 class Form(StrEnum):
@@ -116,7 +121,8 @@ def _split(words: list[str]) -> tuple[Path, Path, list[str]]:
         else:
             files.append(word)
     if len(files) != 1:
-        fail(f"give one file to compile, not {len(files)}", 2)
+        given = f": {', '.join(files)}" if files else ""  # One may follow a misspelt option.
+        fail(f"give one file to compile, not {len(files)}{given}", 2)
     if len(outputs) != 1 or not outputs[0]:
         fail("give one file to write, as -o OUT", 2)
     return Path(files[0]), Path(outputs[0]), options
@@ -145,13 +151,21 @@ def _with_machine_code(program: Program, backends: list[Backend]) -> Program:
 
 def _replace(file: Path, content: bytes) -> None:
     """A regular file changes whole or not at all."""
-    if file.exists() and not file.is_file():  # Such as /dev/stdout.
+    name = _STREAMS.get(str(file), str(file))
+    if number := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", name):
+        # The shell may have put a file there, with other output before and after ours.
+        with open(int(number[1]), "wb", closefd=False) as stream:
+            stream.write(content)
+        return
+    if file.exists() and not file.is_file():  # Such as a pipe.
         file.write_bytes(content)
         return
     file = file.resolve()
     draft = file.with_name(f".lanewise-{os.urandom(8).hex()}")
     try:
         draft.write_bytes(content)
+        if file.exists():
+            shutil.copymode(file, draft)
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
