@@ -49,6 +49,8 @@ _ESTIMATES = {
 }
 _ROOTS = {"sqrt": estimate("nvvm.sqrt.approx.f"), "rsqrt": estimate("nvvm.rsqrt.approx.f")}
 _NARROW_STORE = re.compile(r"(?<=\n\t)(st(?!\.param)[.\w]*)\.b(8|16|32) \t(\[.*\]), (%rd?\d+);")
+_SHORT_SIGN = re.compile(r"(?<=\n\t)(neg|abs)\.s16 \t(%rs\d+), (%rs\d+);")
+_VIA_WORD = r"{ .reg .b32 %w; cvt.s32.s16 %w, \3; \1.s32 %w, %w; cvt.u16.u32 \2, %w; }"
 _INNER_BYTE = re.compile(r"bfe\.u32 \t(%r\d+), (%r\d+), (8|16), 8;")
 _LOOSE_DIVISION = re.compile(r"= fdiv float ([^,\n]+), ([^,\n]+)(.*), !fpmath !\d+")
 
@@ -66,6 +68,8 @@ def _adapt(ir: str, program: Program) -> str:
 def _polish(assembly: str, prefetches: bool) -> str:
     # Told to store the low bits of a register that last held a float, ptxas converts the float.
     assembly = _NARROW_STORE.sub(_store_low_bits, assembly)
+    # It negates 16 bits in 32, and forgets to wrap: -(-32768) then compares and widens as 32768.
+    assembly = _SHORT_SIGN.sub(_VIA_WORD, assembly)
     if assembly.count("\n{") > 1:  # Each function has registers of its own.
         first, _, rest = assembly.partition("\n}\n")
         return f"{_polish(first, prefetches)}\n}}\n{_polish(rest, prefetches)}"
