@@ -275,3 +275,19 @@ def test_python_integers_wrap_like_int64():
     out, i = np.zeros(20, int), np.arange(20)
     mix[20](out)
     assert np.array_equal(out, i * 6364136223846793005 % 1000 + i * 3**39 // 7)
+
+
+OF_ONE = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh
+    asinh atanh erfc lgamma fabs degrees radians trunc isnan isinf isfinite"""
+OTHERS = """math.acosh(x+1) math.copysign(x,-1) math.fmod(7,x) math.remainder(7,x) math.pow(x,i)
+    cmath.log(x+1j) cmath.sin(x+1j) cmath.cos(x) cmath.phase(x-1j) np.angle(1j-x) np.round(9*x)
+    np.real(x+1j) np.imag(x*1j) np.modf(5*x)[1] np.ones(2)[1]*x np.float64(9*x).astype(np.int8)
+    float(i) bool(i) pow(x,5) all(out[i,:2]) sum(tuple(np.ones(3))) complex(x) out.itemsize"""
+
+
+def test_every_other_function():
+    calls = [*(f"math.{name}(x)" for name in OF_ONE.split()), *OTHERS.split()]
+    stores = "".join(f"\n out[i, {column}] = {call}" for column, call in enumerate(calls))
+    scope = {"lw": lw, "np": np, "math": math, "cmath": cmath}
+    exec(f"def every(out):\n i = lw.global_id(0)\n x = (i + 1) / 8.25{stores}", scope)
+    agree(lw.kernel(scope["every"]), 7, np.zeros((7, len(calls)), complex), rtol=1e-13)

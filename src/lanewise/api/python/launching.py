@@ -7,6 +7,7 @@ earlier call has only its numbers to set.
 import ctypes
 import operator
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from threading import local
@@ -104,7 +105,7 @@ class _Recent(local):
         self.last: Any = None
 
 
-class Launchable:
+class Launchable(ABC):
     """`kernel[shape](arguments)`, or `kernel[shape, local_shape](arguments)` with two tuples."""
 
     __name__: str
@@ -114,15 +115,15 @@ class Launchable:
         self._recent = _Recent()
         self._twins: dict[Request, Self] = {}
 
+    @abstractmethod
     def _bind(
         self, device: Device, shape: Sizes, local: Sizes | None, outline: Any, leaves: list[Any]
     ) -> Binding:
         """Among the `leaves`, a View stands for each array."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _in_order(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         """All by position. Raises TypeError if they do not fit the parameters."""
-        raise NotImplementedError
 
     def on(self, device: Request) -> Self:
         """The same kernel, to run on that device. It is looked for at the launch."""
@@ -207,14 +208,7 @@ class Launchable:
         shape, local_shape = parse_sizes(sizes)
         resident = [each for each in arguments if type(each) is DeviceArray]
         device = self._device_for(resident)
-        leaves = [
-            View.of(each)
-            if type(each) is _ARRAY
-            else each.view
-            if type(each) is DeviceArray
-            else each
-            for each in arguments
-        ]
+        leaves = [*map(_leaf, arguments)]
         binding = self._bind(device, shape, local_shape, outline, leaves)
         kernel, calls = None, self._recent.calls
         if len(calls) >= MOST_CALLS:
@@ -240,6 +234,12 @@ class Launchable:
         return device
 
 
+def _leaf(argument: Any) -> Any:
+    if type(argument) is DeviceArray:
+        return argument.view
+    return View.of(argument) if type(argument) is _ARRAY else argument
+
+
 def _run(call: _Call, arguments: tuple[Any, ...]) -> runtime.Event:
     """The event has finished."""
     kernel = call.kernel
@@ -248,12 +248,9 @@ def _run(call: _Call, arguments: tuple[Any, ...]) -> runtime.Event:
             if (data := pack(arguments[position])) != kernel.pieces[2 * index + 1]:
                 kernel.set_value(index, data)
         except (struct.error, OverflowError):
-            name, type_name = operator.attrgetter("name", "type_name")(
-                kernel.signature.parameters[index]
-            )
-            raise OverflowError(
-                f"`{name}` is {arguments[position]}, which is no {type_name}"
-            ) from None
+            parameter = kernel.signature.parameters[index]
+            given = f"`{parameter.name}` is {arguments[position]}"
+            raise OverflowError(f"{given}, out of bounds for {parameter.type_name}") from None
     try:
         event = call.queue.launch(kernel, call.global_size, call.local_size)
         if event.state:
