@@ -94,9 +94,11 @@ def test_a_variable_that_the_loader_ignores(machine):
 
 
 def test_within_lanewise_run(machine):
+    machine.compile("opt/rocm/lib/libamdocl64.so", "vendor.c", '-DNAME="amd"')
     machine.vendor("good")
     text = output(
         *LANEWISE, "run", *LANEWISE, "doctor", "--root", machine.root, **machine.variables
     )
     assert "lists" in text
     assert "hides" not in text
+    assert "etc/OpenCL/vendors/amdocl64.icd" in text  # The fix, which must outlast this run.

@@ -1,6 +1,7 @@
 """Which vendors the loader is told of, and which it is not."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +23,7 @@ _WELL_KNOWN = {
     "libpocl.so.2": "pocl",
     "libRusticlOpenCL.so.1": "rusticl",
 }
+_OF_RUN = re.compile(r"/vendors/[0-9a-f]{40}/$")  # `lanewise run` fills it from the others.
 _MOST_BYTES = 8192
 
 
@@ -152,7 +154,7 @@ class Registry:
 
     def registering(self, name: str, library: object) -> str:
         """A command that tells the loader of `library`, in a new file."""
-        is_chosen = self._obeys and os.path.isdir(self._chosen)
+        is_chosen = self._obeys and os.path.isdir(self._chosen) and not _OF_RUN.search(self._chosen)
         folder = Path(self._chosen) if is_chosen else self.default
         file = folder / name
         while os.path.lexists(file):
