@@ -16,6 +16,7 @@ MAX_GROUP_ITEMS = 1024
 MAX_BLOCKS = (2**31 - 1, 65535, 65535)  # In one launch. A larger grid takes several.
 SCRATCH_SLACK = 256
 AMD_WAVES = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32, "gfx1201": 32}  # Threads, by chip.
+AMD_LONG_WAVE = 64  # A kernel may require it on any chip.
 
 VECTORS = ("global_size", "global_offset", "enqueued_local_size", "num_groups", "local_size")
 _BLOCKS = ("first_block", "last_block")  # Of the grid, and within this launch.

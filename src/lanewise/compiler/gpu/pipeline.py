@@ -18,7 +18,7 @@ from lanewise.compiler.gpu.kernel import Kernel
 from lanewise.compiler.gpu.target import GpuTarget
 from lanewise.compiler.gpu.tilings import tilings
 from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module, without_metadata
-from lanewise.compiler.program import Program
+from lanewise.compiler.program import CompileError, Program
 
 _UNROLL_WHOLE = 2500
 _UNROLL_ARRAYS = 6000  # Worth more code, since a private array may then stay in registers.
@@ -36,7 +36,7 @@ def compile_kernel(
 
     A number other than zero for `forced` picks one of them, whatever the size of the launch.
     """
-    dump = Dump(name + "-hot" * facts.hot)
+    dump, target = Dump(name + "-hot" * facts.hot), target.fitted(program.kernels[name])
     kernel, rest = read_kernel(program, name, facts, target, dump)
     plain, *others = tilings(kernel, target.sub_group_size, not forced)
     if forced and others:
@@ -100,8 +100,13 @@ def export(program: Program, facts: dict[str, Facts], target: GpuTarget, form: s
         _module(_variables_ir(program) if program.variable_bytes else "", target)
     ) as whole:
         for name, its_facts in facts.items():
-            kernel, rest = read_kernel(program, name, its_facts, target, dump := Dump(name))
-            with closing(_optimised(kernel, rest, Tiling(), program, target, dump)) as module:
+            fitted = target.fitted(signature := program.kernels[name])
+            if (width := signature.required_sub_group) not in (0, fitted.sub_group_size):
+                raise CompileError(
+                    f"error: {name} requires sub-groups of {width}, which {target.processor} lacks"
+                )
+            kernel, rest = read_kernel(program, name, its_facts, fitted, dump := Dump(name))
+            with closing(_optimised(kernel, rest, Tiling(), program, fitted, dump)) as module:
                 symbol = re.sub(r"\W", lambda found: f"${ord(found[0]):x}", name, flags=re.ASCII)
                 whole.link(module.text().replace(f"@{ENTRY}(", f"@{symbol}("))
         if form == "ir":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lanewise.compiler.facts import Size
 from lanewise.compiler.gpu.code import MAX_BLOCKS
-from lanewise.compiler.program import Program
+from lanewise.compiler.program import Program, Signature
 
 GLOBAL, SHARED = "ptr addrspace(1)", "ptr addrspace(3)"
 ALL_AGREE = "@lw.all_agree"  # i1 (i1): a barrier that tells whether all threads passed true.
@@ -35,3 +35,9 @@ class GpuTarget(NamedTuple):
     # Either assembly is edited, given whether loads should prefetch, or an object is linked.
     polish: Callable[[str, bool], str] = lambda assembly, prefetches: assembly
     link: Callable[[bytes], bytes] | None = None
+    others: "tuple[GpuTarget, ...]" = ()  # The same processor, with sub-groups of other sizes.
+
+    def fitted(self, signature: Signature) -> "GpuTarget":
+        """With the sub-groups that a kernel requires. If there are none, no launch gets through."""
+        width = signature.required_sub_group
+        return next((each for each in self.others if each.sub_group_size == width), self)
