@@ -6,6 +6,8 @@ from pathlib import Path
 from lanewise import __version__
 from lanewise.shim.table import Entry, Library
 
+RELAY_BLANK = "the path of the installed library"
+
 _C_TYPES = {
     **dict.fromkeys("pqsbw", "uint64_t"),
     **{"u": "uint32_t", "i": "int32_t", "z": "uint8_t", "c": "int8_t"},
@@ -65,6 +67,27 @@ def forwarders(library: Library, names: Collection[str]) -> str:
         f"    return (({_signature(entry, '(*)')})dispatch[{slot}])({_names(entry)});\n}}"
         for slot, entry in enumerate(library.entries)
         if entry.name in names
+    )
+
+
+def relay(library: Library, gives_reason: str) -> str:
+    """A library that calls the one whose path is written over RELAY_BLANK in its file.
+
+    The entry `gives_reason` returns the text of a failure.
+    """
+    names = [entry.name for entry in library.entries]
+    lost = ("reason" if each.name == gives_reason else each.result for each in library.entries)
+    return "\n".join(
+        [
+            f"#define STATUS_BROKEN ({library.broken})",
+            f"#define RELAY_BLANK {c_string(RELAY_BLANK)}",
+            f"#define RELAY_NAMES {', '.join(map(c_string, names))}",
+            f"#define RELAY_LOST {', '.join(f'lost_{kind}' for kind in lost)}",
+            '#include "shim/relay.c"',
+            "#pragma GCC visibility push(default)",
+            forwarders(library, names),
+            "#pragma GCC visibility pop\n",
+        ]
     )
 
 

@@ -80,3 +80,7 @@ static const char *c_okra_get_last_error(void) {
 def source() -> str:
     in_c = ("okra_get_last_error",)
     return generate.source(LIBRARY, _LAST_ERROR + generate.exports(LIBRARY, in_c), in_c)
+
+
+def relay_source() -> str:
+    return generate.relay(LIBRARY, "okra_get_last_error")

@@ -1,5 +1,6 @@
 """The files that OKRA programs are built against, and run with."""
 
+import io
 import os
 import shutil
 import subprocess
@@ -7,11 +8,16 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from lanewise import built
+from lanewise import built, cache, log
 
 LIBRARY = Path(built.path(f"okra/libokra_{os.uname().machine}.so"))
+RELAY = LIBRARY.parent / "relay" / LIBRARY.name
 HEADER = Path(__file__).parent / "include" / "okra.h"
 _JAVA_SOURCES = Path(__file__).parent / "java"
+
+
+class _JavacError(OSError):
+    pass
 
 
 def make_found(environment: dict[str, str]) -> None:
@@ -27,6 +33,26 @@ def make_found(environment: dict[str, str]) -> None:
         environment[name] = ":".join(filter(None, (str(folder), environment.get(name))))
 
 
+def uses_class_path(program: Path) -> bool:
+    """Only these get the jar, as it takes a second to compile."""
+    return program.name in ("java", "javac", "jshell") and bool(shutil.which("javac"))
+
+
+def add_jar(environment: dict[str, str], folder: Path) -> None:
+    """End CLASSPATH with the jar in `folder`, which is written if need be. Raises OSError."""
+    try:
+        if not (jar := folder / "okra.jar").exists():
+            _write_jar(jar)
+    except _JavacError as error:  # The program may have no use for OKRA.
+        log.say(str(error))
+        return
+    environment["CLASSPATH"] = f"{environment.get('CLASSPATH') or '.'}:{jar}"
+
+
+def jar_key() -> str:
+    return cache.key(*(file.read_bytes() for file in sorted(_JAVA_SOURCES.rglob("*.java"))))
+
+
 def write(folder: Path) -> list[str]:
     """Write `include/okra.h`, and the library and `okra.jar` in `lib`. Raises OSError.
 
@@ -39,21 +65,33 @@ def write(folder: Path) -> list[str]:
     # A link, as the library finds its Python from where it really lies.
     (lib / LIBRARY.name).unlink(missing_ok=True)
     (lib / LIBRARY.name).symlink_to(LIBRARY)
-    if not (javac := shutil.which("javac")):
+    if not shutil.which("javac"):
         return ["okra.jar is left out: there is no javac on the PATH"]
-    _write_jar(javac, lib / "okra.jar")
+    _write_jar(lib / "okra.jar")
     return []
 
 
-def _write_jar(javac: str, jar: Path) -> None:
+def _write_jar(jar: Path) -> None:
     # Relative names, since javac cannot open a path that its locale cannot spell.
     sources = [str(file.relative_to(_JAVA_SOURCES)) for file in _JAVA_SOURCES.rglob("*.java")]
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(_JAVA_SOURCES, scratch, dirs_exist_ok=True)
-        command = [javac, "-source", "8", "-target", "8", "-classpath", ".", *sources]
+        command = ["javac", "-source", "8", "-target", "8", "-classpath", ".", *sources]
         result = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace")
         if result.returncode:
-            raise OSError(f"{javac} cannot compile okra.jar: {result.stderr.strip()}")
-        with zipfile.ZipFile(jar, "w", zipfile.ZIP_DEFLATED) as archive:
+            raise _JavacError(f"javac cannot compile okra.jar: {result.stderr.strip()}")
+        with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for file in sorted(Path(scratch).rglob("*.class")):
                 archive.write(file, file.relative_to(scratch))
+    _replace(jar, data.getvalue(), 0o666)
+
+
+def _replace(file: Path, data: bytes, mode: int) -> None:
+    """Running programs may have the old file open, and it may be a link."""
+    draft = file.with_name(f".lanewise-{os.urandom(8).hex()}")
+    try:
+        draft.touch(mode)
+        draft.write_bytes(data)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
