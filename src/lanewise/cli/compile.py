@@ -14,6 +14,7 @@ import typer
 from lanewise import cache, compiler
 from lanewise.cli.errors import fail
 from lanewise.compiler.facts import SMALL_SPAN_BITS, Facts
+from lanewise.compiler.faults import as_compiled
 from lanewise.compiler.frontends import binary
 from lanewise.compiler.frontends.files import build_file
 from lanewise.compiler.gpu.code import AMD_WAVES
@@ -96,7 +97,7 @@ def compile(
         if emit == Form.BINARY:
             content = binary.dump(_with_machine_code(program, backends))
         else:
-            module, target = backends[0]
+            (module, target), program = backends[0], as_compiled(program)
             content = import_module(module).emit(program, _generic(program), target, str(emit))
     except OSError as error:
         fail(f"cannot read {file}: {error.strerror}")
@@ -135,16 +136,16 @@ def _generic(program: Program) -> dict[str, Facts]:
 
 def _with_machine_code(program: Program, backends: list[Backend]) -> Program:
     """Each kernel twice: for the usual launch, whose indices fit 32 bits, and for any other."""
-    prebuilt = []
+    prebuilt, compiled = [], as_compiled(program)
     for module, target in backends:
         backend = import_module(module)
         if program.variable_bytes:
-            variables = backend.compile_variables(program, target)
+            variables = backend.compile_variables(compiled, target)
             prebuilt.append((module, target, "", tuple(Facts()), variables))
         for name, signature in program.kernels.items():
             usual = Facts(True, True, SMALL_SPAN_BITS, local_size=signature.required_group)
             for facts in usual, Facts():
-                code = backend.compile_kernel(program, name, facts, target)
+                code = backend.compile_kernel(compiled, name, facts, target)
                 prebuilt.append((module, target, name, tuple(facts), code))
     return program._replace(digest=cache.key(program.digest, backends), prebuilt=tuple(prebuilt))
 

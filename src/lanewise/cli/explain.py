@@ -13,7 +13,7 @@ from lanewise.compiler.program import CompileError, Kind, Signature
 
 def explain(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="OpenCL C source, or a SPIR-V module.")],
+    file: Annotated[Path, typer.Argument(help="OpenCL C, SPIR-V, HSAIL or BRIG.")],
     local_size: Annotated[
         str, typer.Option(help="The work-group size to assume, such as 16,16.")
     ] = "",
@@ -25,11 +25,13 @@ def explain(
     """Say how each kernel is vectorised and what is slow. Build options such as -D may follow."""
     from lanewise.compiler.cpu.explain import explain as remarks_on
     from lanewise.compiler.cpu.targets import host_target
+    from lanewise.compiler.faults import as_compiled
     from lanewise.compiler.frontends import opencl_c
     from lanewise.compiler.frontends.files import build_file
 
     try:
         program, _, source = build_file(file, context.args)
+        program = as_compiled(program)
         target = host_target(settings.CPU_LEVEL.get())
         values = _values(known or [], list(program.kernels.values()))
         group = _size(local_size) if local_size else None

@@ -10,6 +10,7 @@ from struct import Struct
 from typing import NamedTuple
 
 from lanewise.compiler.facts import Size
+from lanewise.compiler.primitives import REQUIRE
 from lanewise.compiler.program import Kind, Parameter, Program, Signature
 
 RECORD = Struct("<3q5Q")  # Non-zero after a fault; then site, index, limit, detail and three ids.
@@ -57,6 +58,29 @@ class Site(NamedTuple):
         return cls(bits % 2**24, Action(bits >> 24 & 3), *sizes, bits >> 58)
 
 
+class Stop(IntEnum):
+    """What `__lw_require` reports, in any mode. Its sites are negative, unlike a `Site`."""
+
+    TRAP = 0  # The index is the trap's operand.
+    STACK = 1  # The index is the bytes that were wanted, and the limit one more than there are.
+
+    def site(self, line: int) -> int:
+        return ~(line << 1 | self)
+
+    @classmethod
+    def unpack(cls, site: int) -> tuple["Stop", int]:
+        return cls(~site & 1), ~site >> 1
+
+
+def _may_stop(program: Program) -> bool:
+    return f"\ndeclare void {REQUIRE}(" in program.ir
+
+
+def as_compiled(program: Program) -> Program:
+    """What the runtime would compile outside checked mode, for a program that is not Python's."""
+    return with_hidden_parameters(program, checked=False) if _may_stop(program) else program
+
+
 def pointers_of(signature: Signature) -> list[int]:
     """The positions of the parameters that have extents."""
     own = signature.parameters[: len(signature.parameters) - signature.hidden]
@@ -64,9 +88,14 @@ def pointers_of(signature: Signature) -> list[int]:
 
 
 def with_hidden_parameters(program: Program, checked: bool) -> Program:
-    kernels = {name: _extended(each, checked) for name, each in program.kernels.items()}
+    is_inspected = checked or _may_stop(program)
+    kernels = {
+        name: _extended(each, checked)._replace(is_inspected=is_inspected)
+        for name, each in program.kernels.items()
+    }
     digest = program.digest + (" checked" if checked else " with a record")
-    return program._replace(kernels=kernels, digest=digest, prebuilt=(), origin=b"")
+    prebuilt = () if checked else program.prebuilt  # It was made from `as_compiled`.
+    return program._replace(kernels=kernels, digest=digest, prebuilt=prebuilt, origin=b"")
 
 
 def _extended(signature: Signature, checked: bool) -> Signature:

@@ -13,6 +13,8 @@ Each is an undefined, unmangled function. In OpenCL C, with D one of 0, 1 and 2:
     int   __lw_is_local(void *), __lw_is_private(void *)
     void  __lw_check(ulong index, ulong limit, ulong site)
                                          a fault unless index < limit < 2**63: see `faults`
+    void  __lw_require(ulong index, ulong limit, ulong site)
+                                         the same, for a `faults.Stop`: the launch's event fails
 
 A sub-group is a run of `__lw_max_sub_group_size()` consecutive linear local ids:
 
@@ -31,6 +33,7 @@ SUB_GROUP_SIZE = 16  # Unless the target or the kernel has another.
 PREFIX = "@__lw_"
 BARRIER = "@__lw_barrier"
 CHECK = "@__lw_check"
+REQUIRE = "@__lw_require"
 BALLOT = "@__lw_ballot"
 SHUFFLES = ("@__lw_shuffle_32", "@__lw_shuffle_64")
 SUB_GROUP_BARRIER = "@__lw_sub_group_barrier"

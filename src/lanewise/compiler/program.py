@@ -47,6 +47,7 @@ class Signature(NamedTuple):
     required_sub_group: int = 0  # Or 0 for the device's usual size.
     hidden: int = 0  # The last so many parameters are the runtime's: see `compiler.faults`.
     checked: bool = False  # Each access and barrier is to be checked.
+    is_inspected: bool = False  # The runtime reads the record, and fails the launch at a fault.
 
 
 class Program(NamedTuple):

@@ -31,7 +31,7 @@ class ItemSizeError(LaunchError):
 
 
 class FaultError(Exception):
-    """The error of a launch that failed a check of checked mode. The message is the report."""
+    """The error of a launch that failed a check or met a trap. The message is the report."""
 
 
 class DependencyError(Exception):

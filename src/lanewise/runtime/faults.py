@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lanewise import log, settings
 from lanewise.compiler import faults
-from lanewise.compiler.faults import RECORD, Action, Fault, Site
+from lanewise.compiler.faults import RECORD, Action, Fault, Site, Stop
 from lanewise.compiler.frontends import text
 from lanewise.compiler.program import Program, Signature
 from lanewise.devices import host_memory
@@ -59,7 +59,7 @@ class Record:
 
 
 class Inspector:
-    """Gives each launch of one queue in checked mode a record, and fails it if that is filled."""
+    """Gives each inspected launch of one queue a record, and fails it if that is filled."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -73,7 +73,7 @@ class Inspector:
         """
         with lock:
             record = self._spares.pop() if self._spares else Record(self._context)
-        program, signature = kernel.program, kernel.signature
+        program, signature, checked = kernel.program, kernel.signature, kernel.extended.checked
 
         def conclude(event: Event) -> None:
             try:
@@ -85,7 +85,7 @@ class Inspector:
             if fault:
                 report = _describe(fault, program.code, signature, dimensions, starts)
                 event.error = FaultError(report)
-                if (signature.name, fault.site) not in program.reported:
+                if checked and (signature.name, fault.site) not in program.reported:
                     program.reported.add((signature.name, fault.site))
                     _publish(report)
 
@@ -100,7 +100,7 @@ class Inspector:
             return own
 
         with _arming:
-            starts = _set_extents(kernel)
+            starts = _set_extents(kernel) if checked else {}
             kernel.set_record(record)
             yield judge
 
@@ -120,7 +120,12 @@ def _describe(
     fault: Fault, program: Program, signature: Signature, dimensions: int, starts: dict[int, int]
 ) -> str:
     site, ids = Site.unpack(fault.site), ", ".join(map(str, fault.work_item[:dimensions]))
-    who = f"kernel {signature.name}{f', line {site.line}' * bool(site.line)}: work-item ({ids})"
+    stop, line = Stop.unpack(fault.site) if fault.site < 0 else (None, site.line)
+    who = f"kernel {signature.name}{f', line {line}' * bool(line)}: work-item ({ids})"
+    if stop is Stop.TRAP:
+        return f"{who} traps with the value {fault.index}"
+    if stop is Stop.STACK:
+        return f"{who} needs {fault.index} bytes of stack, and has {fault.limit - 1}"
     if site.action == Action.WAIT:
         if fault.detail:
             return f"{who} did not reach a barrier at which {fault.index} of its group wait"

@@ -37,7 +37,7 @@ class Kernel:
         """With any hidden parameters."""
         self.dynamic_local_bytes = 0
         self.ordinary = self.context.unified and not (
-            signature.prints or signature.checked or program.code.initializers
+            signature.prints or signature.is_inspected or program.code.initializers
         )
         """A launch needs nothing but the argument block."""
         parameters = signature.parameters
@@ -71,7 +71,7 @@ class Kernel:
         self.measured: tuple[int, dict[int, int]] = -1, {}
         """In checked mode, the `memory_edits` at which extents were set, and their starts."""
         self._record: Record | None = None
-        if signature.hidden and not signature.checked:
+        if signature.hidden and not signature.is_inspected:
             from lanewise.runtime import faults  # Few programs have checks.
 
             self._record = faults.Record(self.context)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from lanewise import compiler, settings
 from lanewise.compiler import program as compiled
-from lanewise.compiler.primitives import CHECK
+from lanewise.compiler.primitives import CHECK, REQUIRE
 from lanewise.devices.interface import Device
 from lanewise.runtime.context import Context
 from lanewise.runtime.loading import Loader
@@ -66,10 +66,11 @@ class Program:
 def _extended(code: compiled.Program) -> compiled.Program:
     """A front end that makes checks of its own needs no others."""
     has_own = f"\ndeclare void {CHECK}(" in code.ir
-    if not (has_own or settings.CHECK.get()):
+    checked = bool(settings.CHECK.get()) and not has_own
+    if not (has_own or checked or f"\ndeclare void {REQUIRE}(" in code.ir):
         return code
-    if not compiler.is_installed():
+    if (has_own or checked) and not compiler.is_installed():
         raise compiled.CompileError(f"error: no checks can be made, as {compiler.NOT_INSTALLED}\n")
     from lanewise.compiler.faults import with_hidden_parameters
 
-    return with_hidden_parameters(code, checked=not has_own)
+    return with_hidden_parameters(code, checked)

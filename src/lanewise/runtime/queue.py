@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from lanewise import compiler, threads
+from lanewise import compiler, settings, threads
 from lanewise.compiler.facts import Size
 from lanewise.devices.interface import Completion, Device, Dispatch, Layout
 from lanewise.runtime.context import Context
@@ -40,6 +40,10 @@ class Queue:
         if device.info.kind == "gpu" and compiler.is_installed():
             Program.expect_build(context)  # A GPU takes longer to open than a server to start.
         context.pending()  # Lets go of queues that were dropped with commands in flight.
+        if settings.PROFILE.get() or settings.CHECK.get():
+            from lanewise.runtime import sweeping
+
+            sweeping.start()
         self._stream = device.open_stream(timed)
         self._timeline = Timeline(context, self._stream, in_order, timed)
         self._enqueue = self._timeline.enqueue
@@ -75,7 +79,7 @@ class Queue:
                 plan.launches += 1
                 return self._enqueue(waits, self._launch_using, plan.dispatch, *details)
             kernel.program.initialize(device, self._run_initializer)
-            if kernel.extended.checked:
+            if kernel.extended.is_inspected:
                 return self._launch_checked(kernel, global_size, local_size, offset, waits)
         plan = kernel.plan(device, global_size, local_size, offset)
         if (dispatch := plan.dispatch) is None:

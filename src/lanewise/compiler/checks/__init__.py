@@ -39,6 +39,7 @@ def insert(
     """A prepared module with the kernel's checks in it. `local_variables` may grow."""
     if not program.kernels[name].hidden:
         return ir
+    ir = ir.replace(f"{primitives.REQUIRE}(", f"{primitives.CHECK}(")
     ir = _DECLARATION.sub("", ir) + _DEFINITION
     if program.kernels[name].checked:
         from lanewise.compiler.checks.instrument import instrument

@@ -126,7 +126,7 @@ class _Module:
             defined = symbol.startswith("@llvm.") or library.provides(text.plain_name(symbol))
             # A built-in's name without its overload is one that the program itself declared.
             defined &= symbol.startswith(("@llvm.", "@_"))
-            defined |= symbol == primitives.CHECK
+            defined |= symbol in (primitives.CHECK, primitives.REQUIRE)
         if not defined:
             raise CompileError(
                 f"'{_readable(user)}' uses '{_readable(symbol)}', which is not defined"
