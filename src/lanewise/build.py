@@ -70,8 +70,12 @@ def _make_okra(folder: Path) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "okra.c")
-        source.write_text(entry_points.source())
-        compile_library(source, folder / sdk.LIBRARY.relative_to(built.FOLDER), *_SHIM_OPTIONS)
+        for text, file in (
+            (entry_points.source(), sdk.LIBRARY),
+            (entry_points.relay_source(), sdk.RELAY),
+        ):
+            source.write_text(text)
+            compile_library(source, folder / file.relative_to(built.FOLDER), *_SHIM_OPTIONS)
 
 
 def _make_vulkan(folder: Path) -> None:

@@ -3,6 +3,7 @@
 liblanewise.so          the OpenCL driver that ICD loaders open
 loader/libOpenCL.so.1   a stand-in for the loader, which offers lanewise alone
 okra/libokra_x86_64.so  OKRA's C and Java functions; its name follows the machine's
+okra/relay              a folder with the form of that library that `lanewise sdk` writes
 vulkan                  a folder with the Vulkan driver and its manifest
 pool.so                 `devices/cpu/pool.c`, a module of builtins (see `native/builtins.h`)
 library                 a folder, filled by `lanewise.compiler.library.build.build`

@@ -8,8 +8,9 @@ import stat
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -52,6 +53,8 @@ def run(
         folders = (built.path("loader"), environment.get("LD_LIBRARY_PATH"))
         environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
     okra.make_found(environment)
+    if okra.uses_class_path(program):
+        _keep(Path("okra", okra.jar_key()), partial(okra.add_jar, environment))
     vulkan.make_found(environment, alone=only)
     environment[settings.PYTHON.name] = sys.executable
     # DPC++ would otherwise list only the OpenCL devices that its own configuration file names.
@@ -128,20 +131,32 @@ def _has_loader() -> bool:
 
 
 def _vendor_folder(others: dict[str, str]) -> Path:
-    """A folder of `.icd` files. It outlives us, so it lies in the cache, named by its contents."""
+    """A folder of `.icd` files."""
     files = {
         f"{number:02}-{name}": library
         for number, (library, name) in enumerate(others.items())
         if not vendors.is_ours(library)
     }
     files[vendors.OUR_FILE] = vendors.our_library()
+    return _keep(Path("vendors", cache.key(files)), partial(_fill, files))
+
+
+def _keep(name: Path, fill: Callable[[Path], None]) -> Path:
+    """A folder that outlives us, so it lies in the cache, named by its contents."""
+
+    def make(home: Path) -> Path:
+        home.mkdir(0o700, parents=True, exist_ok=True)
+        (home / name).mkdir(parents=True, exist_ok=True)
+        fill(home / name)
+        return home / name
+
     if cache.folder():
         try:
-            return _fill(Path(cache.folder(), "vendors", cache.key(files)), files)
+            return make(Path(cache.folder()))
         except OSError:  # Clusters and containers often have a read-only home.
             pass
     try:
-        return _fill(_temporary_home() / "vendors" / cache.key(files), files)
+        return make(_temporary_home())
     except OSError as error:
         fail(f"neither the cache nor the temporary folder can be written: {error}")
 
@@ -159,10 +174,8 @@ def _temporary_home() -> Path:
     return folder if is_private else Path(tempfile.mkdtemp(prefix="lanewise-"))
 
 
-def _fill(folder: Path, files: dict[str, str]) -> Path:
+def _fill(files: dict[str, str], folder: Path) -> None:
     """Other runs may be filling or reading the same folder, so each file appears whole."""
-    folder.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
-    folder.mkdir(parents=True, exist_ok=True)
     for name, library in files.items():
         if vendors.library_in(folder / name) == library:
             continue
@@ -172,4 +185,3 @@ def _fill(folder: Path, files: dict[str, str]) -> Path:
             draft.replace(folder / name)
         finally:
             draft.unlink(missing_ok=True)
-    return folder
