@@ -219,6 +219,22 @@ def test_run_imports_no_other_command():
     assert not names & {"rich", "pynvml", "elftools", "lanewise.compiler", "lanewise.runtime"}
 
 
+NEVER_WAITS = """
+import time
+bump(queue := cl.CommandQueue(context), ((1 << 16) + 1,), None, buffer)
+while not os.path.getsize(os.environ["LANEWISE_CHECK_LOG"]):
+    time.sleep(0.01)
+os._exit(0)
+"""
+
+
+def test_a_launch_that_is_never_waited_for_is_profiled_and_checked(tmp_path):
+    command = sys.executable, "-c", PRELUDE + NEVER_WAITS
+    result, spans = profile(tmp_path, *command, options=["--check"])
+    assert (result.returncode, [span["name"] for span in of(spans, "kernel")]) == (1, ["bump"])
+    assert "reads index 65536" in result.stderr
+
+
 def test_check_fails_a_program_that_ignores_its_faults():
     script = PRELUDE + "bump(queue := cl.CommandQueue(context), (1 << 16,), None, buffer)\n"
     script += "queue.finish()\n"
