@@ -1,14 +1,17 @@
 """Faults of vendors' libraries and of the files that name them. Where it can, a test then runs the
 doctor's own fixes, and sees the faults go."""
 
+import os
 import re
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 from diagnosis.machine import AMD, OURS
 from hosts.support import LANEWISE, output, run
 
 from lanewise.cli import doctor
+from lanewise.cli.doctor import own
 
 HELPER = "int helper(void) { return 0; }"
 MAIN = "int main(void) {}"
@@ -154,6 +157,17 @@ def test_two_vendors_that_clash(machine):
     assert "liblanewise" not in finding["message"]
     assert report.causes == ["clash"]
     assert machine.doctor(after=report.fixes).alarms == []
+
+
+def test_a_cache_mounted_noexec_matters_only_to_other_vendors(tmp_path, monkeypatch):
+    """Mounting needs rights, so the system's answer is staged."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.delenv("LANEWISE_NO_CACHE", raising=False)
+    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_flag=os.ST_NOEXEC))
+    (alone,), (beside_others,) = own.examine_cache(False), own.examine_cache(True)
+    assert (alone.level, beside_others.level) == ("ok", "warning")
+    assert f"{tmp_path} is mounted noexec" in beside_others.message
+    assert "XDG_CACHE_HOME" in beside_others.fix
 
 
 def test_devices_that_the_environment_hides(machine):
