@@ -26,6 +26,11 @@ def test_pyopencl_host(artefacts, scenario):
     assert_done(sys.executable, PROGRAMS / "python_host.py", scenario)
 
 
+def test_an_interrupted_read_leaves_the_array_alone(artefacts):
+    script = PROGRAMS / "python_host.py"
+    assert_done(sys.executable, script, "ctrl_c_in_a_blocking_read", LANEWISE_DEVICES="riscv")
+
+
 FOREIGN_HOST = """
 import ctypes, importlib.util, sys
 assert not importlib.util.find_spec("typer")

@@ -1,10 +1,11 @@
 """The progress of a command, or of something that the host does."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from lanewise import threads
-from lanewise.devices.interface import DONE
+from lanewise.devices.interface import DONE, DeviceError
 from lanewise.runtime import scheduling
 from lanewise.runtime.context import Context
 from lanewise.runtime.scheduling import lock
@@ -56,6 +57,19 @@ class Event:
         if scheduling.callbacks:
             scheduling.await_callbacks()
         return self.state
+
+    def abandon(self) -> None:
+        """After an interrupted wait: once this returns, the command touches no more memory.
+
+        One that is still held fails without running. One that a device has is waited for.
+        """
+        with lock:
+            if self.state == QUEUED:
+                self.error = DeviceError("the call that waited for it was interrupted")
+                return
+        while not self.finished:
+            with suppress(KeyboardInterrupt, SystemExit):
+                self.block()
 
     def add_callback(self, status: int, callback: Callable[[int], object]) -> None:
         """Call `callback` once with `status`, or with the failure, when the event gets that far.

@@ -7,6 +7,8 @@ import os
 import signal
 import sys
 import threading
+import time
+from contextlib import suppress
 
 import numpy as np
 import pyopencl as cl
@@ -69,6 +71,32 @@ def ctrl_c():
 def exit_from_a_signal_handler():
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(3))
     signal_inside_a_call(signal.SIGTERM, SystemExit)
+
+
+def ctrl_c_in_a_blocking_read():
+    """The host frees the array once the call has failed, so nothing may write to it later."""
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    source = """kernel void k(volatile global int *x) {
+        for (int i = 1; i <= 5000000; i++) *x = i;
+    }"""
+    slow, buffer, gate = cl.Program(context, source).build().k, new_buffer(), cl.UserEvent(context)
+    cl.enqueue_fill_buffer(queue, buffer, np.int32(7), 0, 4)
+    for waits in [gate], []:  # The read is held back, or is in the device's hands.
+        result = np.zeros(1, np.int32)
+        if not waits:
+            slow(queue, (1,), None, buffer)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.2 if waits else 0.02)
+            with suppress(cl.Error):
+                cl.enqueue_copy(queue, result, buffer, wait_for=waits)
+            while True:
+                time.sleep(0.01)
+        except KeyboardInterrupt:
+            on_return = result[0]
+        if waits:
+            gate.set_status(cl.command_execution_status.COMPLETE)
+        queue.finish()
+        assert result[0] == on_return, (waits, result)
 
 
 def finalisers_inside_calls():

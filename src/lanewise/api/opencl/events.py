@@ -72,8 +72,13 @@ def conclude(
     queue: Queue, core: runtime.Event, command: int, event_out: int, blocking: int = False
 ) -> None:
     """The end of every enqueue call: block if asked to, and give the host its event."""
-    if blocking and core.wait():
-        raise _failure(core)
+    if blocking:
+        try:
+            if core.wait():
+                raise _failure(core)
+        except (KeyboardInterrupt, SystemExit):
+            core.abandon()  # The host may free its side of a transfer as soon as we return.
+            raise
     if event_out:
         if len(_spares) > _MIN_SPARES:
             event = _spares.popleft()
