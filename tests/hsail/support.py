@@ -27,8 +27,9 @@ def assemble(text, *options):
 
 
 def code_of(program):
-    """Its IR without line tables."""
-    return re.sub(r"\n!\d+ = !DILocation.*|,? ![\w.]+ !\d+|\n!\d+ = |!\d+", "", program.ir)
+    """Its IR without line numbers."""
+    ir = re.sub(r"(call void @__lw_require.*) -\d+", r"\1", program.ir)
+    return re.sub(r"\n!\d+ = !DILocation.*|,? ![\w.]+ !\d+|\n!\d+ = |!\d+", "", ir)
 
 
 def build(text):

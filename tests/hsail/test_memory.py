@@ -94,11 +94,10 @@ def test_alloca_lasts_until_its_function_returns():
         add_u32 $s1, $s0, 5; alloca_u32 $s2, $s1; st_private_u32 $s0, [$s2];
         alloca_align(16)_u32 $s3, 4; st_private_u32 9, [$s3]; and_b32 $s4, $s3, 15;
         {call("$s5")} {call("$s6")} sub_u32 $s5, $s5, $s6;
-        mul_u32 $s1, $s1, 100000; alloca_u32 $s7, $s1;
         ld_private_u32 $s2, [$s2]; ld_private_u32 $s3, [$s3];
-        {keep("$s2", "$s3", "$s4", "$s5", "$s7")}"""
-    got = results(kernel_of(body, before=before))[:5]
-    np.testing.assert_array_equal(got, np.broadcast_arrays(ID, 9, 0, 0, -1))
+        {keep("$s2", "$s3", "$s4", "$s5")}"""
+    got = results(kernel_of(body, before=before))[:4]
+    np.testing.assert_array_equal(got, np.broadcast_arrays(ID, 9, 0, 0))
 
 
 def test_kernel_arguments():

@@ -110,6 +110,7 @@ BAD_BODIES = {
     "^call &f () ();": "argument block",
     "{ arg_u32 %a; call &f () (%a^); }": "has 0 arguments, not 1",
     "{ call ^&k () (); }": "not a function",
+    "maxdynamicgroupsize ^-1;": "without a sign",
     "^/* open": "does not end",
     "^#;": "expected a statement",
 }
@@ -201,3 +202,22 @@ def test_the_command_line(tmp_path):
         assert re.search(r"\| st_global_u32 \$s0, \[\$d0\];\n.*contiguous", run("explain", name))
     run("compile", "k.brig", "-o", "k.bin")
     assert (tmp_path / "k.bin").read_bytes().startswith(b"lanewise")
+
+
+def test_dynamic_group_memory_counts_towards_the_limit():
+    with pytest.raises(UnsupportedError, match=r"group variables .* 2 GB"):
+        hsail.build(kernel_of("", "maxdynamicgroupsize 0xFFFFFFFF;").encode())
+
+
+@pytest.mark.parametrize(
+    ("decoding", "mark"),
+    [
+        ("", hsail.SHORT_MARK),
+        ("shl_u64 $d1, $d1, 3;", hsail.MARK),
+        ("add_u64 $d1, $d1, $d0;", hsail.MARK),
+        ("add_u64 $d1, $d1, 0x7F0000000000;", hsail.MARK),
+    ],
+)
+def test_a_reference_that_is_decoded_is_not_a_short_address(decoding, mark):
+    body = f"ld_global_u32 $s1, [$d0]; cvt_u64_u32 $d1, $s1; {decoding} st_global_u8 1, [$d1+12];"
+    assert hsail.mark_of(hsail.build(kernel_of(body).encode()), "k") == mark

@@ -13,6 +13,7 @@ from lanewise.compiler.frontends import units
 from lanewise.compiler.program import Program
 
 BRIG_MAGIC, ELF_MAGIC = b"HSA BRIG", b"\x7fELF"
+MARK, SHORT_MARK = "hsail", "hsail.short"  # Each kernel has metadata of one of these names.
 
 _HEADER = (
     rb"(?:\xef\xbb\xbf)?(?:\s|//.*|/\*(?s:.*?)\*/)*+"
@@ -27,6 +28,12 @@ def is_binary(data: bytes) -> bool:
 def is_module(data: bytes) -> bool:
     """Whether it starts as HSAIL text, BRIG or ELF does."""
     return is_binary(data) or re.match(_HEADER, data) is not None
+
+
+def mark_of(program: Program, kernel: str) -> str:
+    """Empty if it is not HSAIL's. SHORT_MARK says that it takes 32 loaded bits for an address."""
+    found = re.search(rf" @{re.escape(kernel)}\(.* !(hsail[.\w]*) !\d", program.ir)
+    return found[1] if found else ""
 
 
 def build(

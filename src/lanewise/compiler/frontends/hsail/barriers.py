@@ -43,7 +43,7 @@ def with_fbarriers_only(steps: list[Step]) -> list[Step]:
     for step in steps:
         if isinstance(step, Instruction) and step.form.opcode == "barrier":
             step = step._replace(form=Form("waitfbar"), operands=everyone)
-        elif isinstance(step, Instruction) and step.form.opcode in ("ret", "debugtrap"):
+        elif isinstance(step, Instruction) and step.form.opcode == "ret":
             changed.append(step._replace(form=Form("leavefbar"), operands=everyone))
         changed.append(step)
     return changed

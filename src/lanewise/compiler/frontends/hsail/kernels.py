@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from lanewise.compiler.faults import Stop
 from lanewise.compiler.frontends.division import guard_divisions
-from lanewise.compiler.frontends.hsail import arithmetic, barriers, memory, waves
+from lanewise.compiler.frontends.hsail import MARK, SHORT_MARK, arithmetic, barriers, memory, waves
 from lanewise.compiler.frontends.hsail.inlining import Step
 from lanewise.compiler.frontends.hsail.model import (
     B1,
@@ -14,7 +15,12 @@ from lanewise.compiler.frontends.hsail.model import (
     Routine,
     Variable,
 )
-from lanewise.compiler.frontends.hsail.pointers import Pointers, promote_slots, whole_parameter
+from lanewise.compiler.frontends.hsail.pointers import (
+    Pointers,
+    follows_short_addresses,
+    promote_slots,
+    whole_parameter,
+)
 from lanewise.compiler.frontends.hsail.writer import POINTER, Writer
 from lanewise.compiler.frontends.spirv.core.values import quote
 from lanewise.compiler.frontends.text import HEADER
@@ -77,6 +83,7 @@ class Kernels:
             nodes["reqd_work_group_size"] = [f"i32 {size or _PINNED_WAVE_SIZE}" for size in sizes]
             if None in sizes:
                 nodes["intel_reqd_sub_group_size"] = [f"i32 {_PINNED_WAVE_SIZE}"]
+        nodes[SHORT_MARK if follows_short_addresses(steps) else MARK] = []
         attached = "".join(
             f" !{key} {self.node('!{' + ', '.join(items) + '}')}" for key, items in nodes.items()
         )
@@ -121,7 +128,7 @@ class _Body:
         def locate(line: int) -> None:
             if line not in locations:
                 locations[line] = self._kernels.node(f"!DILocation(line: {line}, scope: {scope})")
-            code.location = f", !dbg {locations[line]}"
+            code.location, code.line = f", !dbg {locations[line]}", line
 
         locate(0)
         for parameter in self._kernel.parameters:
@@ -172,7 +179,9 @@ class _Body:
             code.jump(operands[-1], *(code.read(condition, B1) for condition in operands[:-1]))
         elif form.opcode == "switch":
             code.switch(code.read(operands[0], form.type), *operands[1:])
-        elif form.opcode in ("ret", "debugtrap"):
+        elif form.opcode == "debugtrap":
+            code.require(code.read(operands[0], form.type), 0, Stop.TRAP)
+        elif form.opcode == "ret":
             code.end("ret void")
         elif form.opcode not in _WITHOUT_EFFECT:
             waves.run(code, step)

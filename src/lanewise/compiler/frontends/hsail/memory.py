@@ -7,6 +7,7 @@ whose address is never taken stays out of that array, so that LLVM can keep it i
 from collections.abc import Callable
 from typing import Any
 
+from lanewise.compiler.faults import Stop
 from lanewise.compiler.frontends.hsail.errors import UnsupportedError
 from lanewise.compiler.frontends.hsail.inlining import MOST_VARIABLE_BYTES, Step
 from lanewise.compiler.frontends.hsail.model import (
@@ -63,11 +64,11 @@ class Memory:
         if self._stack.count:
             self._stack.count += STACK_BYTES
             self._segments["private"].place(self._stack)
+        self._segments["group"].size += kernel.controls.get("maxdynamicgroupsize", (0,))[0] or 0
         for name, segment in self._segments.items():
             if segment.size > MOST_VARIABLE_BYTES:
                 problem = f"the {name} variables of {kernel.name} have 2 GB or more"
                 raise UnsupportedError(kernel.module.message(kernel.place, problem))
-        self._segments["group"].size += kernel.controls.get("maxdynamicgroupsize", (0,))[0] or 0
 
     def _place(self, step: Instruction) -> None:
         if step.form.opcode == "alloca":
@@ -238,10 +239,9 @@ class Memory:
         before, wanted = code.read(used, U32), code.read(size, U32)
         start = code.binary("and", code.binary("add", before, alignment - 1), -alignment)
         end = code.binary("add", code.resize(start, "i64"), code.resize(wanted, "i64"))
-        fits = code.compare("ule", end, self._stack.size)
-        address = code.binary("add", start, self.offset(self._stack))
-        code.write(destination, code.select(fits, address, f"i32 {NULL}"))
-        code.write(used, code.select(fits, code.resize(end, "i32"), before))
+        code.require(end, self._stack.size + 1, Stop.STACK)
+        code.write(destination, code.binary("add", start, self.offset(self._stack)))
+        code.write(used, code.resize(end, "i32"))
 
 
 OPCODES = frozenset(

@@ -401,6 +401,8 @@ class _Parser:
         def operand() -> int | None:
             if is_size and name != "requireddim" and tokens.accept("WAVESIZE"):
                 return None
+            if tokens.next in ("+", "-"):
+                raise tokens.unexpected("a number without a sign")
             data = constants.fit(constants.read(tokens, Dialect.FINAL), type, Dialect.FINAL)
             number = int.from_bytes(data, "little")
             if (is_size and not number) or (name == "requireddim" and number > 3):

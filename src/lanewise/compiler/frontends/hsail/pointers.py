@@ -14,6 +14,7 @@ from lanewise.compiler.frontends.hsail.model import (
     HOST,
     PRIVATE,
     Address,
+    Immediate,
     Instruction,
     Label,
     Register,
@@ -61,6 +62,33 @@ def promote_slots(steps: list[Step]) -> list[Step]:
         return step._replace(form=move(step.form.type), operands=operands)
 
     return list(map(promoted, steps))
+
+
+def follows_short_addresses(steps: list[Step]) -> bool:
+    """Whether it surely takes 32 bits from memory for a host address, as old Java kernels do."""
+    short: set[Register] = set()  # They hold such bits, plus at most a constant.
+    for step in steps:
+        if isinstance(step, Label):
+            short.clear()
+            continue
+        form, operands = step.form, step.operands
+        addresses = (each for each in operands if isinstance(each, Address))
+        if form.segment in HOST and any(
+            not variable and register in short and abs(offset) < 2**31
+            for variable, register, offset in addresses
+        ):
+            return True
+        if form.slots[:1] not in ("d", "D"):
+            continue
+        if form.opcode == "ld":
+            is_short = form.segment in HOST and form.type.name in ("u32", "b32")
+        elif form.opcode == "add" and isinstance(operands[2], Immediate):
+            is_short = operands[1] in short and (operands[2].bits or 0) < 2**31
+        else:
+            is_short = form.opcode in ("mov", "cvt") and operands[1] in short
+        results = operands[0] if type(operands[0]) is tuple else operands[:1]
+        (short.update if is_short else short.difference_update)(results)
+    return False
 
 
 def whole_parameter(step: Instruction) -> Variable | None:

@@ -7,10 +7,12 @@ float or a pointer as such, with no casts in it.
 
 from typing import NamedTuple
 
+from lanewise.compiler.faults import Stop
 from lanewise.compiler.frontends.hsail.model import REALS, Immediate, Label, Register, Type
 from lanewise.compiler.frontends.text import value_type
 from lanewise.compiler.ir.types import FLOAT_BITS, bit_width, signed
 from lanewise.compiler.library import definition, overloads
+from lanewise.compiler.primitives import REQUIRE
 
 POINTER = "ptr addrspace(4)"
 
@@ -37,6 +39,7 @@ class Writer(definition.Writer):
     def __init__(self, declarations: dict[str, str]) -> None:
         super().__init__(())
         self.location = ""  # What follows each instruction.
+        self.line = 0
         self._declarations = declarations
         self._prologue: list[str] = []
         self._body: list[str | _Assignment] = []
@@ -95,6 +98,12 @@ class Writer(definition.Writer):
     def function(self, name: str, *arguments: str, sign: str = "u") -> str:
         """A built-in whose result has the type of its first argument."""
         return self.builtin(name, value_type(arguments[0]), *arguments, sign=sign)
+
+    def require(self, number: str, limit: int, stop: Stop) -> None:
+        """The launch fails unless the number is below the limit."""
+        self._declarations[REQUIRE] = f"declare void {REQUIRE}(i64, i64, i64)"
+        index, site = self.resize(number, "i64"), stop.site(self.line)
+        self.emit("void", f"call void {REQUIRE}({index}, i64 {limit}, i64 {site})")
 
     def advance(self, pointer: str, offset: str) -> str:
         return self.emit(value_type(pointer), f"getelementptr i8, {pointer}, {offset}")
