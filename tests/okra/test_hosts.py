@@ -1,5 +1,6 @@
 """Programs in C and Java, built against what `lanewise sdk` writes."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,31 @@ def test_the_sdk_without_a_jdk_and_written_twice(artefacts, tmp_path, monkeypatc
     monkeypatch.setenv("PATH", str(tmp_path))
     for _ in range(2):
         assert sdk.write(tmp_path) == ["okra.jar is left out: there is no javac on the PATH"]
-    assert (tmp_path / "lib" / sdk.LIBRARY.name).samefile(sdk.LIBRARY)
+    assert [file.name for file in (tmp_path / "lib").iterdir()] == [sdk.LIBRARY.name]
+
+
+def test_a_copy_of_the_sdks_library_works(sdk_folder, okra_host, tmp_path):
+    shutil.copy(sdk_folder / "lib" / sdk.LIBRARY.name, tmp_path)
+    assert_done(okra_host, "two_libraries_race_to_start_python", LD_LIBRARY_PATH=tmp_path)
+
+
+def test_the_sdk_says_if_lanewise_has_gone(okra_host, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sdk, "LIBRARY", Path("/gone", sdk.LIBRARY.name))
+    sdk.write(tmp_path)
+    result = run(okra_host, "python_cannot_start", LD_LIBRARY_PATH=tmp_path / "lib")
+    last_error, done = result.stdout.splitlines()
+    assert last_error.startswith("/gone/") and last_error.endswith("run `lanewise sdk` again")
+    assert (result.stderr, done) == (f"lanewise: cannot start: {last_error}\n", "done")
+
+
+def test_lanewise_run_makes_the_jar_found(artefacts, tmp_path):
+    for command in (
+        ("javac", "-d", ".", EXAMPLES / "Squares.java"),
+        ("java", *QUICK_JVM, "Squares", EXAMPLES / "squares.hsail"),
+    ):
+        printed = output(*LANEWISE, "run", "--", *command, cwd=tmp_path, CLASSPATH=None)
+    assert printed == SQUARES
 
 
 def test_registered_memory_on_the_simulator(okra_host):
@@ -75,6 +100,8 @@ def test_two_libraries_share_one_interpreter(okra_host):
         "-Xcheck:jni -XX:-UseCompressedOops -XX:+UseG1GC Host everyType objects badInput linking",
         "-XX:+UseSerialGC -XX:-UseCompressedOops Host objects simulator abandonedKernelsLetGo",
         "-XX:+UseParallelGC -XX:-UseCompressedOops Host objects threadsAndCollections",
+        "-Xcheck:jni -Xmx1g Host lowHeap lowHeap",
+        "-Xmx6g Host highHeap highHeap",
         "-XX:+UseZGC Host objectsAreRefused",
     ],
 )

@@ -5,6 +5,8 @@ import pytest
 from hosts.support import output
 from okra.binding import STATUS, refusal
 
+from lanewise.compiler.frontends import binary, hsail
+
 OLD = """version 0:95: $full : $large;
 kernel &run(align 8 kernarg_u64 %holder, align 8 kernarg_s32 %add, align 8 kernarg_f32 %by) {
     ld_kernarg_u64 $d0, [%holder];
@@ -54,6 +56,26 @@ def test_errors_have_line_and_column(okra, wrong):
     status, text = refusal(okra.kernel, OLD.replace("absid_u32 $s0", f"absid_u32 {wrong}"))
     assert status == STATUS.KERNEL_HSAIL_ASSEMBLING_FAILED
     assert "5:23: error" in text
+
+
+def test_a_trap_fails_the_launch(okra):
+    kernel = okra.kernel(OLD.replace("brn @end", "debugtrap_u32 7"))
+    out = np.zeros(1, np.float32)
+    arguments = np.array([0, out.ctypes.data]), np.int32(0), np.float32(0)
+    assert refusal(okra.run, kernel, (1,), *arguments) == (
+        STATUS.EXECUTE_FAILED,
+        "kernel run, line 14: work-item (0) traps with the value 7",
+    )
+
+
+def test_a_compiled_kernel_takes_the_arguments_that_its_source_takes(okra):
+    source = """version 0:95: $full : $large;
+    kernel &run(kernarg_u64 %out, kernarg_u64 %n) {
+        ld_kernarg_u64 $d0, [%out]; ld_kernarg_u64 $d1, [%n]; st_global_u64 $d1, [$d0];
+    };"""
+    out = np.zeros(1, np.int64)
+    okra.run(okra.kernel(binary.dump(hsail.build(source.encode()))), (1,), out, np.int32(5))
+    assert out[0] == 5
 
 
 def assemble(folder, text, *options):

@@ -82,6 +82,26 @@ public class Host {
         assert OkraUtil.getRefHandle(array) == OkraUtil.getRefHandle(array);
     }
 
+    /** As kernels for Java 7 do, it takes a 4-byte reference for an address. */
+    static int copyFieldOfElement(int[] out) {
+        String source =
+                "version 0:95:$full:$large; kernel &run(kernarg_u64 %out, kernarg_u64 %in) {"
+                        + "ld_kernarg_u64 $d0, [%in]; ld_global_u32 $s0, [$d0];"
+                        + "cvt_u64_u32 $d0, $s0; add_u64 $d0, $d0, 12; ld_global_u32 $s0, [$d0];"
+                        + "ld_kernarg_u64 $d0, [%out]; st_global_u32 $s0, [$d0]; };";
+        Point[] points = {new Point()};
+        return kernel(context, source, 1).dispatchWithArgsUsingRawArrays(out, points);
+    }
+
+    static void lowHeap() {
+        int[] out = {0};
+        assert copyFieldOfElement(out) == 0 && out[0] == 20;
+    }
+
+    static void highHeap() {
+        fails(copyFieldOfElement(new int[1]), FAILED, "-Xmx1g");
+    }
+
     static void objectsAreRefused() {
         int[] values = {1};
         OkraKernel kernel = kernel(context, ADD, 1);

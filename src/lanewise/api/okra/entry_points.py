@@ -1,4 +1,4 @@
-"""The functions of `libokra_x86_64.so`, and its C source."""
+"""The functions of `libokra_x86_64.so`, and the C source of that library and of its relay."""
 
 from lanewise.api.okra.errors import Status
 from lanewise.shim import generate

@@ -10,6 +10,7 @@ from lanewise.api.okra.handles import Handles
 from lanewise.api.okra.java_heap import Reference
 from lanewise.api.okra.jni import Jni, Slot
 from lanewise.api.okra.kernels import Kernel, Shape, checked_shape
+from lanewise.compiler.frontends import hsail
 
 _SWEPT_AT_ONCE = 8
 
@@ -202,11 +203,14 @@ def OkraKernel_dispatchKernelWaitCompleteJNI(env: int, this: int) -> None:
     if kernel.shape is None:
         raise OkraError("setLaunchAttributes has not succeeded", Status.RANGE_INVALID_GLOBAL_SIZE)
     references = kernel.references
-    if not (kernel.context.core.unified or all(each.element_bytes for each in references)):
+    has_objects = not all(each.element_bytes for each in references)
+    if has_objects and not kernel.context.core.unified:
         raise OkraError(
             f"{kernel.context.device.info.name} does not share the host's address space, so it "
             "takes arrays of primitives, but no objects"
         )
+    if has_objects and kernel.mark == hsail.SHORT_MARK:
+        java_heap.require_plain_references(jni)
     with java_heap.pinned(jni, references) as (addresses, ranges):
         for reference, address in zip(references, addresses, strict=True):
             kernel.arguments[reference.slot] = "pointer", address

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from ctypes import c_uint32
 from typing import NamedTuple
 
 from lanewise.api.okra.errors import OkraError, Status
@@ -14,6 +15,7 @@ _STILL_COLLECTORS = ("Copy", "MarkSweepCompact", "PS ", "ParNew", "ConcurrentMar
 _LAST_STILL_G1 = 21
 
 _anchor = 0  # An array that is pinned to hold objects still. Its existence says that it does.
+_references_are_addresses = False  # Once that has been seen.
 
 
 class Reference(NamedTuple):
@@ -50,12 +52,32 @@ def pinned(jni: Jni, references: list[Reference]) -> Iterator[tuple[list[int], R
                 ranges.add(start, size)
         yield (
             [
-                starts[each.target]
-                if each.element_bytes
-                else word_at(each.target & ~_HANDLE_TAGS) + each.offset
+                starts[each.target] if each.element_bytes else _address(each.target) + each.offset
                 for each in references
             ],
             ranges,
+        )
+
+
+def _address(reference: int) -> int:
+    return word_at(reference & ~_HANDLE_TAGS)
+
+
+def require_plain_references(jni: Jni) -> None:
+    """For a kernel that takes a 4-byte reference for an address. We look at one that we made."""
+    global _references_are_addresses
+    if _references_are_addresses:
+        return
+    target = jni.checked(Slot.NewIntArray, 1)
+    holder = jni.checked(Slot.NewObjectArray, 1, jni.call(Slot.GetObjectClass, target), target)
+    references = [Reference(0, holder, 0, object_array_offset(jni)), Reference(0, target, 0, 0)]
+    with pinned(jni, references) as ((element, address), _):
+        _references_are_addresses = c_uint32.from_address(element).value == address
+    if not _references_are_addresses:
+        raise OkraError(
+            "the kernel takes a 4-byte reference for an address, which it is not in this JVM: "
+            "keep the heap below 4 GB by running java with -Xmx1g or less",
+            Status.EXECUTE_FAILED,
         )
 
 

@@ -31,6 +31,7 @@ class Slot(IntEnum):
     NewString = 163
     GetStringLength = 164
     GetArrayLength = 171
+    NewObjectArray = 172
     GetObjectArrayElement = 173
     NewIntArray = 179
     GetByteArrayRegion = 200

@@ -52,14 +52,13 @@ class Kernel:
         self.arguments: list[Argument] = []
         self._core = building.build(context, modules, entry)
         self._signature = self._core.signature
-        self._is_typed = not hsail.is_module(modules[0])  # HSAIL's parameters are only bits.
+        self.mark = hsail.mark_of(self._core.program.code, self._signature.name)
+        self._is_typed = not self.mark  # HSAIL's parameters are only bits.
         self._slots: list[slice] = []  # Of each parameter.
         self.slot_count = 0
         for parameter in self._signature.parameters:
-            start, self.slot_count = (
-                self.slot_count,
-                self.slot_count - parameter.size // -SLOT_BYTES,
-            )
+            start = self.slot_count
+            self.slot_count += -(parameter.size // -SLOT_BYTES)
             self._slots.append(slice(start, self.slot_count))
         self._bound: list[list[Argument]] = [[] for _ in self._slots]
 

@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 from lanewise import built, cache, log
+from lanewise.shim.generate import RELAY_BLANK
 
 LIBRARY = Path(built.path(f"okra/libokra_{os.uname().machine}.so"))
 RELAY = LIBRARY.parent / "relay" / LIBRARY.name
@@ -62,13 +63,17 @@ def write(folder: Path) -> list[str]:
     include.mkdir(parents=True, exist_ok=True)
     lib.mkdir(exist_ok=True)
     shutil.copyfile(HEADER, include / HEADER.name)
-    # A link, as the library finds its Python from where it really lies.
-    (lib / LIBRARY.name).unlink(missing_ok=True)
-    (lib / LIBRARY.name).symlink_to(LIBRARY)
+    _replace(lib / LIBRARY.name, _relay_to(LIBRARY), 0o777)
     if not shutil.which("javac"):
         return ["okra.jar is left out: there is no javac on the PATH"]
     _write_jar(lib / "okra.jar")
     return []
+
+
+def _relay_to(library: Path) -> bytes:
+    path = os.fsencode(library)
+    blank = RELAY_BLANK.encode().ljust(len(path), b"\0")
+    return RELAY.read_bytes().replace(blank, path.ljust(len(blank), b"\0"))
 
 
 def _write_jar(jar: Path) -> None:
