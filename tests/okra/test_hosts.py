@@ -57,6 +57,11 @@ def test_a_copy_of_the_sdks_library_works(sdk_folder, okra_host, tmp_path):
     assert_done(okra_host, "two_libraries_race_to_start_python", LD_LIBRARY_PATH=tmp_path)
 
 
+def test_both_libraries_load_libpthread_as_okras_programs_expect(sdk_folder):
+    for library in sdk.LIBRARY, sdk_folder / "lib" / sdk.LIBRARY.name:
+        assert "[libpthread.so.0]" in output("readelf", "--dynamic", library)
+
+
 def test_the_sdk_says_if_lanewise_has_gone(okra_host, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(sdk, "LIBRARY", Path("/gone", sdk.LIBRARY.name))

@@ -2,12 +2,16 @@
  * copy of that one, it finds its Python and outlives an upgrade. */
 #include <dlfcn.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <unistd.h>
 
 static volatile char installed[PATH_MAX] = RELAY_BLANK; /* Filled in when the file is written. */
 static char failure[2 * PATH_MAX];
+
+/* OKRA's prebuilt programs use libpthread, and count on this library to load it. */
+__attribute__((used, retain)) static void *const needs_libpthread = pthread_create;
 
 /* What the entries lead to if that library has gone. */
 static int32_t lost_status(void) { return STATUS_BROKEN; }
