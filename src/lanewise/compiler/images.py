@@ -5,6 +5,7 @@ Orders, channel types and shapes are numbered as in OpenCL, whose kernels can as
 
 import struct
 from enum import IntEnum
+from math import ceil
 from typing import NamedTuple
 
 from lanewise.compiler.facts import Size
@@ -111,9 +112,10 @@ def supported_formats(shape: int, kernels_write: bool) -> list[Format]:
     ]
 
 
-# Address, row pitch and slice pitch; width, height and depth; order, channel type and whether
-# byte offsets need more than 31 bits. The library's `image_descriptor` is its twin.
-DESCRIPTOR = struct.Struct("<3Q6I")
+# Address, row pitch and slice pitch; width, height and depth; order, channel type, whether byte
+# offsets need more than 31 bits, and the last mip level. The library's `image_descriptor` is its
+# twin, but takes the last two for one: a shader hands it a single level.
+DESCRIPTOR = struct.Struct("<3Q5I2H")
 DESCRIPTOR_ALIGNMENT = 8
 
 # A launch always passes these bytes of a descriptor, and all of a sampler argument, as
@@ -121,7 +123,14 @@ DESCRIPTOR_ALIGNMENT = 8
 FORMAT_BYTES = slice(36, 48)
 
 
-def describe(address: int, format: Format, size: Size, row_pitch: int, slice_pitch: int) -> bytes:
+def first_row(height: int, level: int) -> int:
+    """Mip levels share their pitches, and lie below each other in each slice, from these rows."""
+    return 2 * (height - max(height >> level, 1)) + level
+
+
+def describe(
+    address: int, format: Format, size: Size, row_pitch: int, slice_pitch: int, levels: int = 1
+) -> bytes:
     """The descriptor that stands for an image in the argument block.
 
     `size` is (width, height, depth) with 1 for an unused dimension. The layers of an array, also
@@ -129,7 +138,8 @@ def describe(address: int, format: Format, size: Size, row_pitch: int, slice_pit
     """
     width, height, depth = size
     extent = (depth - 1) * slice_pitch + (height - 1) * row_pitch + width * FORMATS[format]
-    return DESCRIPTOR.pack(address, row_pitch, slice_pitch, *size, *format, extent >= 2**31)
+    large_and_last = extent >= 2**31, levels - 1
+    return DESCRIPTOR.pack(address, row_pitch, slice_pitch, *size, *format, *large_and_last)
 
 
 class Addressing(IntEnum):
@@ -165,6 +175,21 @@ def sampler_bits(
     y, z = along_y_and_z or (addressing, addressing)
     beyond_opencl = (y ^ addressing) << 8 | (z ^ addressing) << 12 | border
     return coordinates | addressing | (FILTER_LINEAR if linear else FILTER_NEAREST) | beyond_opencl
+
+
+# The rest of a shader's sampler. The places are those of the lowest and highest level of detail,
+# and of its bias plus `MOST_BIAS`, each in steps.
+OTHER_FILTER_TO_MINIFY, BLENDS_LEVELS = 1 << 18, 1 << 19
+DETAIL_PLACES, DETAIL_BITS, DETAIL_STEPS = (20, 32, 44), 12, 256
+MOST_BIAS = 2
+
+
+def detail_bits(lowest: float, highest: float, bias: float) -> int:
+    """Without these, a sampler reads the first level, and magnifies."""
+    bits = 0
+    for place, number in zip(DETAIL_PLACES, (lowest, highest, bias + MOST_BIAS), strict=True):
+        bits |= ceil(min(max(0, number * DETAIL_STEPS), 2**DETAIL_BITS - 1)) << place
+    return bits
 
 
 def colour_size(format: Format) -> int:

@@ -16,6 +16,9 @@ class Image:
     on `memory.part(0, size)`. A pitch of zero means that rows or slices are packed.
     """
 
+    levels = 1
+    """Only shaders see the later mip levels, which lie as `images.first_row` says."""
+
     def __init__(
         self, memory: Memory, format: Format, size: Size, row_pitch: int = 0, slice_pitch: int = 0
     ) -> None:
@@ -53,5 +56,5 @@ class Image:
         return region[0] * self.pixel_bytes, region[1], region[2]
 
     def descriptor(self) -> bytes:
-        address = self.memory.address
-        return images.describe(address, self.format, self.size, self.row_pitch, self.slice_pitch)
+        pitches = self.row_pitch, self.slice_pitch
+        return images.describe(self.memory.address, self.format, self.size, *pitches, self.levels)

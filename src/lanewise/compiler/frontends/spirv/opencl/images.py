@@ -124,7 +124,10 @@ def _format(out: Writer, type: Type, id: int) -> Value:
 
 @TABLE.add("value", ImageQuerySizeLod=103, ImageQuerySize=104)
 def _size(out: Writer, type: Type, id: int, level: int = 0) -> Value:
-    image = out.operand(id, "image")
+    return size_of(out, type, out.operand(id, "image"))
+
+
+def size_of(out: Writer, type: Type, image: Value) -> Value:
     shape = image.type.name
     names = ("width", "height", "depth")[: int(shape[len("ocl_image")])]
     sizes = [out.call(f"get_image_{name}", INT, image) for name in names]
