@@ -36,12 +36,15 @@ static PyObject *take_error(void) {
 static struct exception interruption;
 static bool interruption_scheduled;
 static _Thread_local int call_depth;
+/* Until then, this entry fails at once: PyOpenCL tries a failed call again, and would wait anew. */
+static _Thread_local const struct entry *interrupted_entry;
 
 static int raise_interruption(void *unused) {
     interruption_scheduled = false;
     if (call_depth) return 0;
     py.PyErr_Restore(interruption.type, interruption.value, interruption.traceback);
     interruption.type = NULL;
+    interrupted_entry = NULL;
     return -1;
 }
 
@@ -118,7 +121,10 @@ static size_t make_arguments(const char *kinds, const uint64_t *words, PyObject 
 
 /* Asks the front door what the raised exception means. */
 static struct outcome translate_error(struct entry *entry, PyObject **objects, size_t count) {
-    if (put_interruption_aside()) return broken;
+    if (put_interruption_aside()) {
+        if (!entry->succeeds_after_exit) interrupted_entry = entry; /* Clean-up must still work. */
+        return broken;
+    }
     PyObject *error = take_error(), *arguments = py.PyTuple_New(count), *answer = NULL;
     if (arguments) {
         for (size_t i = 0; i < count; i++) {
@@ -139,6 +145,7 @@ static struct outcome translate_error(struct entry *entry, PyObject **objects, s
 }
 
 static struct outcome call_function(struct entry *entry, const uint64_t *words) {
+    if (entry == interrupted_entry) return broken;
     if (!entry->function) {
         if (!front_door && !connect_front_door()) return broken;
         if (!(entry->function = py.PyObject_GetAttrString(front_door, entry->name))) {
