@@ -5,6 +5,7 @@ import gc
 import json
 import struct
 import sys
+import threading
 from array import array
 
 import pytest
@@ -145,6 +146,17 @@ def test_memory_that_was_never_written_moves_there_and_back(bench):
     memory = runtime.Memory.allocate(bench.context, 64)
     for to_host in False, True:
         assert bench.queue.migrate([memory], to_host).wait() == runtime.COMPLETE
+
+
+def test_a_bad_row_fails_a_box_that_had_to_wait(bench):
+    stream, data = bench.device.open_stream(False), array("i", [0, 0])
+    stream._last = stream._worker.submit((gate := threading.Event()).wait)
+    starts = data.buffer_info()[0], target.MEMORY.start - 4
+    host, source = (runtime.Layout(start, 4, 0) for start in starts)
+    completion = stream.read_box(host, source, (4, 2, 1))
+    gate.set()
+    with pytest.raises(runtime.DeviceError, match="has no 4 bytes"):
+        stream.settle(completion)
 
 
 def test_each_hart_has_local_memory_in_its_scratchpad(bench):

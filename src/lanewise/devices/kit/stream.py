@@ -8,8 +8,9 @@ from time import monotonic_ns
 from typing import TYPE_CHECKING
 
 from lanewise import log, threads
+from lanewise.compiler.facts import Size
 from lanewise.devices import host_memory
-from lanewise.devices.interface import DONE, Completion, DeviceError, Dispatch, Stream
+from lanewise.devices.interface import DONE, Completion, DeviceError, Dispatch, Layout, Stream
 from lanewise.devices.kit.kernels import KitDispatch
 
 if TYPE_CHECKING:
@@ -82,41 +83,76 @@ def attempt(action: Action) -> None:
         raise DeviceError(f"the device raised {type(error).__name__}: {error}") from error
 
 
+class _Blocking(Stream):
+    """Each operation has finished when it returns."""
+
+    def __init__(self, device: "Accelerator") -> None:
+        self._device = device
+
+    def write(self, address: int, host: int, size: int) -> Completion:
+        self._device.write(address, host_memory.view(host, size))
+        return DONE
+
+    def read(self, host: int, address: int, size: int) -> Completion:
+        self._device.read(address, host_memory.view(host, size))
+        return DONE
+
+    def copy(self, target: int, source: int, size: int) -> Completion:
+        staging = memoryview(bytearray(min(size, _PIECE_BYTES)))
+        for offset in range(0, size, _PIECE_BYTES):
+            self._device.read(source + offset, staging[: size - offset])
+            self._device.write(target + offset, staging[: size - offset])
+        return DONE
+
+    def fill(self, address: int, pattern: bytes, size: int) -> Completion:
+        piece = memoryview(pattern * (min(size, _PIECE_BYTES) // len(pattern)))
+        for offset in range(0, size, _PIECE_BYTES):
+            self._device.write(address + offset, piece[: size - offset])
+        return DONE
+
+    def launch(self, dispatch: Dispatch, arguments: bytes, print_buffer: int) -> Completion:
+        assert isinstance(dispatch, KitDispatch)
+        dispatch.run(arguments, print_buffer)
+        return DONE
+
+
 class KitStream(Stream):
+    """A box is one job, so that its time and its error cover every row."""
+
     def __init__(self, device: "Accelerator", worker: Worker, timed: bool) -> None:
-        self._device, self._worker, self._timed = device, worker, timed
+        self._now, self._worker, self._timed = _Blocking(device), worker, timed
         self._last = DONE
         self._times: deque[tuple[Completion, list[int]]] = deque()
 
     def write(self, address: int, host: int, size: int) -> Completion:
-        return self._transfer(lambda: self._device.write(address, host_memory.view(host, size)))
+        return self._transfer(lambda: self._now.write(address, host, size))
 
     def read(self, host: int, address: int, size: int) -> Completion:
-        return self._transfer(lambda: self._device.read(address, host_memory.view(host, size)))
+        return self._transfer(lambda: self._now.read(host, address, size))
 
     def copy(self, target: int, source: int, size: int) -> Completion:
-        def action() -> None:
-            staging = memoryview(bytearray(min(size, _PIECE_BYTES)))
-            for offset in range(0, size, _PIECE_BYTES):
-                self._device.read(source + offset, staging[: size - offset])
-                self._device.write(target + offset, staging[: size - offset])
-
-        return self._transfer(action)
+        return self._transfer(lambda: self._now.copy(target, source, size))
 
     def copy_shared(self, target: int, source: int, size: int) -> Completion:
         return self._transfer(lambda: host_memory.copy(target, source, size))
 
     def fill(self, address: int, pattern: bytes, size: int) -> Completion:
-        def action() -> None:
-            piece = memoryview(pattern * (min(size, _PIECE_BYTES) // len(pattern)))
-            for offset in range(0, size, _PIECE_BYTES):
-                self._device.write(address + offset, piece[: size - offset])
+        return self._transfer(lambda: self._now.fill(address, pattern, size))
 
-        return self._transfer(action)
+    def write_box(self, target: Layout, host: Layout, extent: Size) -> Completion:
+        return self._transfer(lambda: self._now.write_box(target, host, extent))
+
+    def read_box(self, host: Layout, source: Layout, extent: Size) -> Completion:
+        return self._transfer(lambda: self._now.read_box(host, source, extent))
+
+    def copy_box(self, target: Layout, source: Layout, extent: Size) -> Completion:
+        return self._transfer(lambda: self._now.copy_box(target, source, extent))
+
+    def fill_box(self, target: Layout, pattern: bytes, extent: Size) -> Completion:
+        return self._transfer(lambda: self._now.fill_box(target, pattern, extent))
 
     def launch(self, dispatch: Dispatch, arguments: bytes, print_buffer: int) -> Completion:
-        assert isinstance(dispatch, KitDispatch)
-        return self._submit(lambda: dispatch.run(arguments, print_buffer))
+        return self._submit(lambda: self._now.launch(dispatch, arguments, print_buffer))
 
     def reached(self, completion: Completion) -> bool:
         if self._worker.finished < completion:
