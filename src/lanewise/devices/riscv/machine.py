@@ -16,6 +16,7 @@ from lanewise.devices.riscv.counters import Counts
 _SLICE = 50_021  # Instructions in a hart's turn. A prime, so that turns end all over a loop.
 _FLOATING_POINT_ON = 0x6000  # In mstatus.
 _PAGE = 4096
+_TRANSLATION_BYTES = 16 << 20  # Dropped code is reclaimed only when this fills.
 _DATA = uc.UC_PROT_READ | uc.UC_PROT_WRITE
 _CODE = uc.UC_PROT_READ | uc.UC_PROT_EXEC
 _DMA_REQUEST = struct.Struct("<6Q")
@@ -39,6 +40,7 @@ class Machine:
         self._engine = unicorn.Uc(uc.UC_ARCH_RISCV, uc.UC_MODE_RISCV64)
         # Or it would be freed as Python exits, perhaps under a running kernel.
         self._engine._Uc__finalizer.atexit = False
+        self._engine.ctl_set_tcg_buffer_size(_TRANSLATION_BYTES)
         self._data = {each.start: zeroes(len(each)) for each in (target.MEMORY, target.SCRATCHPADS)}
         self.banks = {**self._data, target.CODE.start: zeroes(len(target.CODE))}
         for start, bank in self.banks.items():
