@@ -64,6 +64,10 @@ def running_sums(values):
     ("statement", "expected"),
     [
         ("out[i + size] = out[i] + in[i]", np.r_[[0] * 256, running_sums(DATA[:N])]),
+        (
+            "out[i + size] = *(global int *)((ulong)out + 4 * i) + in[i]",
+            np.r_[[0] * 256, running_sums(DATA[:N])],
+        ),
         ("out[i % size] += in[i]", np.bincount(IDS % 256, DATA[:N])),
         ("out[id] += in[i]", np.bincount(IDS % 256, DATA[:N])),
         ("{ if (in[i] > 900) break; out[i] = 1; }", running_sums(DATA[:N] > 900) == 0),

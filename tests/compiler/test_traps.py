@@ -301,3 +301,26 @@ def test_calls_that_inline_without_end_are_refused(run):
         kernel void k(global int *out) {{ *out = f39(*out); }}"""
     with pytest.raises(cl.Error):
         run(source, (1,), None, ints(1))
+
+
+@pytest.mark.parametrize("terms", range(2, 8))
+def test_edge_test_on_a_long_sum(run, terms):
+    """Part of the sum is known before the loop, and must count once in the test for an edge."""
+    source = f"""kernel void k(global const int *in, global int *out) {{
+        int start = (in[0] & 15) + 32, sum = 0;
+        for (int j = 0; j < (in[1] & 3) + 2; j++) {{
+            int at = (in[j] & 1) + start;
+            {"".join(f"sum ^= at; at += in[j + {n}] & 1;" for n in range(1, terms))}
+            sum ^= at;
+            at += (int)get_global_id(0);
+            if (at < 3000) sum += in[at];
+        }}
+        out[get_global_id(0)] = sum;
+    }}"""
+    data, expected = np.arange(6000, dtype=np.int32), ints(5003)
+    for j in range(3):
+        partial = 32 + np.cumsum(data[j : j + terms] & 1)
+        expected ^= np.bitwise_xor.reduce(partial)
+        at = partial[-1] + np.arange(5003)
+        expected += np.where(at < 3000, at, 0)
+    assert_array_equal(run(source, (5003,), None, data, ints(5003))[1], expected)

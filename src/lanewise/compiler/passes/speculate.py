@@ -24,6 +24,7 @@ _QUOTIENTS |= {"lshr": "lshr", "ashr": "lshr"}
 _CANDIDATES = frozenset(("icmp", "call", "and", "xor", *_QUOTIENTS))
 # How far a loop counter may move a value that is tested only once: this much, or part of its range.
 _MOST_SLACK, _SLACKS_IN_A_RANGE = 64, 16
+_DEEPEST_SUM = 6
 _MOST_CHECKS = 256
 _GANGS_IN_A_STEP = 8  # One gang in each step of a loop has work-items that stop at different times.
 
@@ -171,7 +172,9 @@ class Speculation:
         """Bounds on what is added to `value` by terms that are not known at the entry."""
         if self._is_early(value):
             return 0, 0
-        if value.op == "add" and depth < 4:
+        if value.op == "add":  # The test takes every sum apart, so none may count as one term.
+            if depth == _DEEPEST_SUM:
+                return None
             left, right = (self._slack(arg, shapes, most, depth + 1) for arg in value.args)
             return left and right and (left[0] + right[0], left[1] + right[1])
         low, high = shapes.ranges.of(value)

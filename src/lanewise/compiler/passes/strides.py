@@ -80,15 +80,19 @@ def _is_independent(flow: Flow, counter: Value, size: int, memory: Memory) -> bo
             return False
     ranges = Ranges({}, flow)
     for root in written:
-        accesses = [
-            v for v in values if v.op in ("load", "store") and root in sources_of(v.args[0])
-        ]
+        accesses = [v for v in values if _may_touch(v, root, memory)]
         strides, lows, highs = zip(
             *(_reach(v, root, counter, ranges) for v in accesses), strict=True
         )
         if len(set(strides)) > 1 or max(highs) - min(lows) > abs(strides[0]) * size:
             return False
     return True
+
+
+def _may_touch(value: Value, root: Value | None, memory: Memory) -> bool:
+    """A pointer that was loaded, or made from an integer, may lead into any buffer."""
+    sources = sources_of(value.args[0]) if value.op in ("load", "store") else ()
+    return any(each.op != "const" and memory.may_overlap(root, each) for each in sources)
 
 
 def _reach(access: Value, root: Value | None, counter: Value, ranges: Ranges) -> tuple[int, ...]:
