@@ -2,6 +2,7 @@
 
 from math import prod
 
+from lanewise.compiler.checks.unrolling import batch_checked_loops
 from lanewise.compiler.gpu.alignment import AlignedTests
 from lanewise.compiler.gpu.code import ENTRY, FIELDS, HEADER, MAX_GROUP_ITEMS, Tiling
 from lanewise.compiler.gpu.kernel import Kernel
@@ -25,6 +26,10 @@ class Driver:
         self.kernel, self.tiling, self.target, self.facts = kernel, tiling, target, kernel.facts
         self.out = Writer()
         self.gang = Gang(1, tiling.wide, tiling.tall)
+        self.function = clone(kernel.function)
+        self.is_batched = (
+            tiling.unrolls and tiling.items == 1 and batch_checked_loops(self.function)
+        )
         group = self.facts.local_size
         self.threads = tiling.threads or (
             group and (group[0] // tiling.wide, group[1] // tiling.tall, group[2])
@@ -168,7 +173,7 @@ class Driver:
         steps = gang.shape(0, self.step, 0), gang.shape(0, 0, self.row_step)
         shapes: dict[Value, Shape] = {v: steps[d] for d in range(2) for v in self.ids[d]}
         ranges = self.kernel.ranges(self.target.sub_group_size)
-        function, multiples = clone(self.kernel.function), self._multiples(gang)
+        function, multiples = clone(self.function), self._multiples(gang)
         prove = AlignedTests(function, multiples).prove if multiples else None
         return Version(function, gang, shapes, ranges, is_interior and gang.items > 1, prove)
 
@@ -184,7 +189,7 @@ class Driver:
                 value.op, value.detail = "sub", ""
         shapes, multiples = version.linearise(TRUE), self._multiples(version.gang)
         thread = Thread(version.function, shapes, self.kernel, self.target, self.out, multiples)
-        if self.tiling.unrolls:
+        if self.tiling.unrolls and not self.is_batched:
             thread.unroll_short_loops()
         thread.run(names)
 
