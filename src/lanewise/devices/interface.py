@@ -126,6 +126,8 @@ class Code:
 
     regroups = False
     """The kernel cannot tell how work-items are grouped, so the device ignores the local size."""
+    is_settled = False
+    """Specialised code would be little faster, so there is no hurry to compile it."""
 
     def prepare(self, device: "Device", grid: Grid) -> Dispatch:
         """Do once what all launches on this device or part need. May raise OutOfResourcesError."""

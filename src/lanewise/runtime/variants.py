@@ -26,6 +26,7 @@ Values = Sequence[bytes]  # `Kernel.pieces`.
 HOT_NANOSECONDS = 3_000_000
 VAST_ITEMS = 1 << 26
 GPU_HASTE = 16  # Both limits are lower where a compile takes no cores from the kernel.
+SETTLED_PATIENCE = 1000  # A compile takes a core, which such code would be slow to repay.
 MAX_VALUES = 4  # An integer argument that takes more is not worth knowing.
 MAX_EXACT = 3  # Later hot variants assume only what several launches share.
 MAX_HOT = 8
@@ -138,10 +139,9 @@ class Variants:
             if self._compiling or self._mode != "hot":
                 return
             costs = {cold: cold.cost() for cold in self._cold_plans}
-            if (
-                not costs
-                or sum(costs.values()) + self._forgotten_cost < HOT_NANOSECONDS / self._haste
-            ):
+            is_settled = plan.dispatch and plan.dispatch.code.is_settled
+            enough = HOT_NANOSECONDS * (SETTLED_PATIENCE if is_settled else 1) / self._haste
+            if not costs or sum(costs.values()) + self._forgotten_cost < enough:
                 return
             top = max(costs, key=costs.__getitem__)
             recurs = top.launches > 1 or (top.is_vast(self._haste) and len(costs) == 1)

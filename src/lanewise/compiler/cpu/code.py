@@ -42,6 +42,7 @@ class CpuCode(NamedTuple):
     waits: bool  # Work-items may wait for earlier ones, so groups must start in order.
     uses_stack_bytes: int  # An upper bound, for callers whose stacks may be small.
     new_range: Size | None = None  # If set, the global size to launch, in place of the program's.
+    is_settled: bool = False  # Specialised code would be little faster.
 
     def arena_bytes(self, local_size: Size, dynamic_local_bytes: int) -> int:
         """`dynamic_local_bytes` is a multiple of 128."""

@@ -109,6 +109,7 @@ def optimised(
             kernel.waiting_line is not None,
             _STACK_FOR_CALLS + stack,
             kernel.new_range,
+            plan.is_settled,
         )
         yield module, code
         dump.after("generate", module.assembly, "s")

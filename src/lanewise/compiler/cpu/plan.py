@@ -9,7 +9,7 @@ from lanewise.compiler.cpu.code import MAX_LANES
 from lanewise.compiler.cpu.kernel import Kernel, input_shapes, uses
 from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.dump import Dump
-from lanewise.compiler.ir.flow import Flow
+from lanewise.compiler.ir.flow import Flow, Loop
 from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector, sequence
 from lanewise.compiler.passes.accesses import root_of
 from lanewise.compiler.passes.barriers import NEXT, Region
@@ -31,6 +31,7 @@ _SHORT_ROW = 1000  # Several rows this short, read side by side, defeat the pref
 _LARGEST_SPLIT_AT_FIRST = 1500
 _LARGEST_GUESSED = 400
 _LARGEST_SEARCHED = 6000
+_ARITHMETIC_SHARE = 0.6
 
 
 class Choice(NamedTuple):
@@ -44,6 +45,7 @@ class Plan(NamedTuple):
     lowering: Lowering
     choices: list[Choice]
     reason: str = ""  # Why there was no choice in the number of lanes.
+    is_settled: bool = False  # Launch facts could do little for it.
 
     @property
     def costliest(self) -> Choice:
@@ -56,7 +58,8 @@ class Plan(NamedTuple):
 
 def make_plan(kernel: Kernel, machine: Machine, dump: Dump) -> Plan:
     options, reason = _lane_options(kernel, machine)
-    searches = kernel.facts.hot and kernel.function.size() < _LARGEST_SEARCHED
+    is_settled = not kernel.facts.hot and _is_all_arithmetic(kernel)
+    searches = (kernel.facts.hot or is_settled) and kernel.function.size() < _LARGEST_SEARCHED
     plans = []
     for lanes in options if searches else options[:1]:
         lowering = Lowering(kernel, lanes, dump)
@@ -64,8 +67,25 @@ def make_plan(kernel: Kernel, machine: Machine, dump: Dump) -> Plan:
             _search(lowering, region, dump) if searches else _guess(lowering, region)
             for region in lowering.regions
         ]
-        plans.append(Plan(lowering, choices, reason))
+        plans.append(Plan(lowering, choices, reason, is_settled))
     return min(plans, key=lambda plan: plan.cycles)
+
+
+def _is_all_arithmetic(kernel: Kernel) -> bool:
+    """Whether nearly all the work is in loops of a fixed length that only compute."""
+    flow = Flow(kernel.function)
+    if not flow.loops or any(
+        len(loop.blocks) > 1 or not _only_computes(loop) for loop in flow.loops
+    ):
+        return False
+    ranges = Ranges({}, flow)
+    work = sum(ranges.trips[loop] * len(loop.header.body) for loop in ranges.exact)
+    outside = kernel.function.size() - sum(len(loop.header.body) for loop in flow.loops)
+    return len(ranges.exact) == len(flow.loops) and work >= _ARITHMETIC_SHARE * (work + outside)
+
+
+def _only_computes(loop: Loop) -> bool:
+    return all(v.is_pure or v.op == "phi" for block in loop.blocks for v in block.body[:-1])
 
 
 def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
@@ -108,17 +128,15 @@ def _lane_options(kernel: Kernel, machine: Machine) -> tuple[list[int], str]:
 def _guess(lowering: Lowering, region: Region) -> Choice:
     """One vector, unless a short loop only computes: that waits on itself, so has time for more."""
     kernel, function, gang = lowering.kernel, region.function, Gang(lowering.lanes)
-    if function.size() <= _LARGEST_GUESSED and not kernel.cooperates:
-        for loop in Flow(function).loops:
-            inside = [value for block in loop.blocks for value in block.body[:-1]]
-            if all(value.is_pure or value.op == "phi" for value in inside):
-                gang = gang._replace(wide=4 if function.size() <= _LARGEST_GUESSED // 2 else 2)
+    is_short = function.size() <= _LARGEST_GUESSED
+    if is_short and not kernel.cooperates and any(map(_only_computes, Flow(function).loops)):
+        gang = gang._replace(wide=4 if function.size() <= _LARGEST_GUESSED // 2 else 2)
     return Choice(region, gang, None, 0.0)
 
 
 def _search(lowering: Lowering, region: Region, dump: Dump) -> Choice:
     model, cells = _Costs(lowering, region), {c.new for c in (NEXT, *region.writes)}
-    has_limit = not lowering.kernel.has_sub_groups
+    has_limit = lowering.kernel.facts.hot and not lowering.kernel.has_sub_groups
     limit = find_limit(region.function, model.probe, cells) if has_limit else None
     gangs, share = list(_gangs(lowering, region)), 1.0
     width = lowering.kernel.extent(0)
@@ -155,7 +173,7 @@ class _Costs:
     def _inside(self, gang: Gang, *, assumes: bool) -> tuple[float, bool]:
         """The cost away from the edges, and whether that relies on assumptions."""
         speculation = Speculation(self.flow)
-        assume = speculation.assume if assumes else None
+        assume = speculation.assume if assumes and self.kernel.facts.hot else None
         shapes = Shapes(self.flow, gang, input_shapes(gang), self.ranges, assume)
         cycles = estimate(shapes, self.probe, self.from_data, self.kernel.memory)
         return cycles, bool(speculation.shapes)
@@ -191,6 +209,7 @@ def _gangs(lowering: Lowering, region: Region) -> Iterator[Gang]:
         uses(function, inputs.POSITIONS[d], inputs.GLOBAL_IDS[d]) and kernel.extent(d) != 1
         for d in range(2)
     ]
+    has_rows[1] &= kernel.facts.hot
     directions = [(0, 1), (1, 0)] if kernel.is_tiled and has_rows[1] and lanes > 1 else [(0, 1)]
     for along, down in directions:
         if along:

@@ -30,7 +30,7 @@ class CpuKernel(Code):
         self.loaded = elf.load(code.image, variables.symbols if variables else {})
         self.traits = code._replace(image=b"")
         self.flush_denormals = flush_denormals
-        self.regroups = code.tile is not None
+        self.regroups, self.is_settled = code.tile is not None, code.is_settled
         self._variables = variables
 
     def prepare(self, device: Device, grid: Grid) -> Dispatch:
