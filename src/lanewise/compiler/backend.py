@@ -67,8 +67,11 @@ class Module:
             getattr(manager, f"add_{name}_pass")()
         manager.run(self._module, self._builder(1))
 
-    def simplify(self, function: str, level: int, unroll_limit: int = 0) -> None:
+    def simplify(
+        self, function: str, level: int, unroll_limit: int = 0, most_trips: int = 2**32 - 1
+    ) -> None:
         """The usual scalar clean-up. Loops unroll if they then stay under `unroll_limit`."""
+        llvm.set_option("lanewise", f"-unroll-full-max-count={most_trips}")
         llvm.set_option("lanewise", f"-unroll-threshold={unroll_limit}")
         builder = self._builder(level, loop_unrolling=bool(unroll_limit))
         builder.getFunctionPassManager().run(self._module.get_function(function), builder)

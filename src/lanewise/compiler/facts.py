@@ -6,6 +6,7 @@ Size = tuple[int, int, int]
 
 SMALL_ID_LIMIT = 2**31 - 2**20  # Leaves room for the idle lanes of the last gang.
 SMALL_SPAN_BITS = 31
+TABLE_BYTES, TABLE_UNIT = 256, 64
 
 
 class Facts(NamedTuple):
@@ -21,6 +22,9 @@ class Facts(NamedTuple):
     # On a device with memory of its own, each of those also starts at a multiple of 16 bytes.
     constants: tuple[tuple[int, bytes], ...] = ()  # Known bytes of the argument block, by offset.
     scalar: bool = False  # LLVM gave up on the vector code.
+    # Buffer parameters of at most TABLE_BYTES, with their sizes. Each starts at a multiple of
+    # TABLE_UNIT, to which its size is rounded up.
+    tables: tuple[tuple[int, int], ...] = ()
 
 
 def holds(assumed: Facts, true: Facts) -> bool:
@@ -33,4 +37,5 @@ def holds(assumed: Facts, true: Facts) -> bool:
         and assumed.span_bits >= true.span_bits
         and set(assumed.separate).issubset(true.separate)
         and set(assumed.constants).issubset(true.constants)
+        and set(assumed.tables).issubset(true.tables)
     )

@@ -1,10 +1,12 @@
 """A kernel as LLVM left it: what it needs, and the inputs that the driver will give it."""
 
+import re
 from copy import copy
 
 from lanewise.compiler import primitives
 from lanewise.compiler.checks.placement import place_checks
-from lanewise.compiler.facts import Facts, Size
+from lanewise.compiler.facts import TABLE_BYTES, TABLE_UNIT, Facts, Size
+from lanewise.compiler.frontends.text import SYMBOL
 from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
 from lanewise.compiler.ir.edit import clone, substitute
 from lanewise.compiler.ir.reader import Reader
@@ -36,6 +38,7 @@ SCRATCH = named_input("ptr", "%group_scratch")
 PITCH = named_input("i64", "%pitch")  # Frames for each row of the group.
 
 _GROUPING = ("local_id", "group_id", "local_size", "enqueued_local_size", "num_groups")
+_OWN_CONSTANT = re.compile(rf"\n({SYMBOL})( = (?:internal|private) .*\bconstant .*, align )(\d+)")
 
 
 class Kernel:
@@ -56,9 +59,11 @@ class Kernel:
         self.inputs |= {v.detail: v for v in reader.values.values() if v.op == "input"}
         self.memory = Memory(facts.span_bits, facts.hot, machine)
         self.local_offsets: dict[Value, int] = {}
+        self.local_sizes: dict[Value, int] = {}
         self.local_bytes, self.local_alignment = 0, 1
         self._place_local_variables(reader, local_variables)
         self._describe_memory()
+        self._find_tables(reader)
         fuse_retries(self.function)
         values = list(self.function.values())
         if machine.has_vectors and any(value.op == "atomicrmw" for value in values):
@@ -156,7 +161,7 @@ class Kernel:
                 size, alignment = reader.variable_layout(symbol)
                 replacements[variable] = place = self.input("ptr", f"%local{len(replacements)}")
                 self.local_offsets[place] = align_up(self.local_bytes + MARGIN, max(alignment, 64))
-                self.local_bytes = self.local_offsets[place] + size
+                self.local_sizes[place], self.local_bytes = size, self.local_offsets[place] + size
                 self.local_alignment = max(self.local_alignment, alignment)
         substitute(self.function, replacements)
 
@@ -176,6 +181,16 @@ class Kernel:
         memory.separate |= memory.unshared
         memory.roots |= memory.separate
 
+    def _find_tables(self, reader: Reader) -> None:
+        sizes = {self.inputs.get(pointer_name(at)): size for at, size in self.facts.tables}
+        for symbol, *_ in _OWN_CONSTANT.findall(reader.module) if self.facts.hot else ():
+            if constant := reader.constants.get(("ptr", symbol)):
+                sizes[constant] = reader.variable_layout(symbol)[0]
+        sizes |= self.local_sizes.items()
+        self.memory.tables = {
+            root: size for root, size in sizes.items() if root and size <= TABLE_BYTES
+        }
+
     def _find_unaliased(self, values: list[Value]) -> set[Value]:
         """The roots that LLVM may treat as this thread's alone. Other groups may be running."""
         memory = self.memory
@@ -190,6 +205,11 @@ class Kernel:
             if arg.type == "ptr"
         }
         return memory.unshared | (memory.separate - written if written <= memory.roots else set())
+
+
+def align_tables(module: str) -> str:
+    """A whole vector may then be read at the end of a constant, without leaving its page."""
+    return _OWN_CONSTANT.sub(lambda m: f"\n{m[1]}{m[2]}{max(int(m[3]), TABLE_UNIT)}", module)
 
 
 def input_shapes(gang: Gang) -> dict[Value, Shape]:

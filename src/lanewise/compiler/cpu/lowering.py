@@ -20,6 +20,7 @@ from lanewise.compiler.passes.barriers import (
 from lanewise.compiler.passes.copies import expand_copies
 from lanewise.compiler.passes.frames import Frames, place_variables
 from lanewise.compiler.passes.gang import Gang, Shape
+from lanewise.compiler.passes.layouts import transpose_arrays
 from lanewise.compiler.passes.narrowing import narrow
 from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
@@ -47,6 +48,8 @@ class Lowering:
         self.frames = Frames(lanes, named_input("ptr", "%frame"), named_input("i64", "%lane"))
         place_variables(function, self.frames)
         self._bind_inputs(function)
+        if lanes > 1 and kernel.facts.hot and kernel.local_sizes:
+            transpose_arrays(function, self._vector_shapes(function), kernel.local_sizes)
         self.regions = [Region(function, 1.0, [0], [])]
         if kernel.has_barriers:
             self.regions = self._cut(function)

@@ -8,7 +8,7 @@ from functools import partial
 from lanewise.compiler import backend, checks, library
 from lanewise.compiler.cpu.code import CpuCode, CpuTarget
 from lanewise.compiler.cpu.driver import Driver
-from lanewise.compiler.cpu.kernel import Kernel
+from lanewise.compiler.cpu.kernel import Kernel, align_tables
 from lanewise.compiler.cpu.launch import BODY
 from lanewise.compiler.cpu.plan import Plan, make_plan
 from lanewise.compiler.cpu.targets import function_attributes, machine_of
@@ -20,8 +20,11 @@ from lanewise.compiler.primitives import BARRIER, SUB_GROUP_SIZE
 from lanewise.compiler.program import Program
 from lanewise.compiler.widening import tallies
 
-_UNROLL_LIMITS = (600, 200)
+_UNROLL_LIMITS = (600, 200, 50)
 _MOST_UNROLLED_BARRIERS = 24  # Each starts a region, which is planned and written on its own.
+_MOST_UNROLLED_TRIPS = 16
+_MOST_COPIED_LOOPS = 6
+_LOOP = ", !llvm.loop !"
 _WELL_FILLED = 0.85  # Rows whose vectors are this full need no comparison with a flat range.
 _HALF = re.compile(r"\bhalf\b").search
 _STACK_FOR_EACH_VALUE = 64
@@ -58,18 +61,21 @@ def _read_kernel(
     dump.after("prepare", lambda: text)
     parse = partial(module_of, target=target, keeps_narrow=True)
     prepared = checks.insert(text, program, name, facts, local_variables, parse)
+    # A long loop is worth unrolling only if that may bring a private array into registers.
+    most_trips = _UNROLL_LIMITS[0] if " = alloca [" in program.ir else _MOST_UNROLLED_TRIPS
     for unroll_limit in _UNROLL_LIMITS if facts.hot else (0,):
         with closing(parse(prepared)) as module:
             module.run("always_inliner", "global_dead_code_eliminate")
-            module.simplify(KERNEL, 2 if facts.hot else 1, unroll_limit)
+            module.simplify(KERNEL, 2 if facts.hot else 1, unroll_limit, most_trips)
             module.run("global_dead_code_eliminate")
             text = module.text()
-        if text.count(f"{BARRIER}()") <= _MOST_UNROLLED_BARRIERS:
+        has_few_loops = text.count(_LOOP) <= max(prepared.count(_LOOP), _MOST_COPIED_LOOPS)
+        if text.count(f"{BARRIER}()") <= _MOST_UNROLLED_BARRIERS and has_few_loops:
             break
     dump.after("simplify", lambda: text)
     kernel = Kernel(text, program.kernels[name], facts, machine, local_variables)
     dump.after("read", kernel.function)
-    return kernel, rest_of(text)
+    return kernel, align_tables(rest_of(text)) if kernel.memory.tables else rest_of(text)
 
 
 def compile_kernel(program: Program, name: str, facts: Facts, target: CpuTarget) -> CpuCode:

@@ -74,7 +74,9 @@ class Reader:
 
     def variable_layout(self, symbol: str) -> tuple[int, int]:
         """The size and alignment of a global variable."""
-        found = re.search(rf"^{re.escape(symbol)} = .*? global (.*)", self.module, re.MULTILINE)
+        found = re.search(
+            rf"^{re.escape(symbol)} = .*?(?:global|constant) (.*)", self.module, re.MULTILINE
+        )
         assert found, symbol
         size, alignment = types.layout(self.type(found[1])[0])
         asked = re.search(r", align (\d+)", found[1])

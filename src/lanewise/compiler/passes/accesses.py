@@ -40,6 +40,7 @@ class Memory:
         self.frames: Value | None = None  # The root of private memory.
         self.padded: set[Value] = set()  # Unshared ones with a MARGIN that nothing else uses.
         self.unbounded: set[Value] = set()  # Those that `span_bits` says nothing about.
+        self.tables: dict[Value | None, int] = {}  # Small ones that start a line, and their bytes.
         self.tallied: dict[Value | None, Update] = {}  # Those whose atomic updates may wait.
 
     def may_overlap(self, first: Value | None, second: Value | None) -> bool:
@@ -122,7 +123,8 @@ class Pattern(Enum):
     RECORDS = "a short vector for each lane, and shuffles"
     COLUMNS = "transposed: a short vector for each lane serves all the gang's rows"
     WINDOW = "one vector and a permutation, when the lanes read near each other"
-    TABLE = "a small table, permuted in registers"
+    TABLE = "a few neighbouring elements, permuted in registers"
+    LOOKUP = "a small table, permuted in registers"
     EXCHANGED = "one vector and a permutation"
     SCATTERED = "an address for each lane"
 
@@ -195,6 +197,8 @@ def _without_gather(pack: Pack, shapes: Shapes, memory: Memory) -> Pack:
         return Pack(Pattern.COLUMNS, access, 0, rows, [(row, access) for row in range(rows)])
     if shapes.of(pointer).strides[0] == size and extension_of(pointer, shapes):
         return pack._replace(pattern=Pattern.UNWRAPPED)
+    if access.op == "load" and lookup_unit(access, shapes.gang.lanes, memory):
+        return pack._replace(pattern=Pattern.LOOKUP)
     if f"<{shapes.gang.lanes} x i{8 * size}>" not in memory.machine.permutations:
         return pack
     if access.op == "load" and table_index(pointer, size, shapes):
@@ -205,6 +209,18 @@ def _without_gather(pack: Pack, shapes: Shapes, memory: Memory) -> Pack:
     if index and access.op == "load" and _slope(index, shapes) == 1:
         return pack._replace(pattern=Pattern.WINDOW)
     return pack
+
+
+def lookup_unit(load: Value, lanes: int, memory: Memory) -> int:
+    """The bytes that each lane picks, if all that a load can reach fits a few vectors. Else 0."""
+    size, base = stored_bytes(load.type), load.args[0]
+    while base.op == "gep":
+        base = base.args[0]
+    for unit in (size, max(size, 4)) if load.number >= size and load.type != "ptr" else ():
+        fits = 0 < memory.tables.get(base, 0) <= _TABLE_VECTORS * lanes * unit
+        if fits and f"<{lanes} x i{8 * unit}>" in memory.machine.permutations:
+            return unit
+    return 0
 
 
 def extension_of(value: Value, shapes: Shapes) -> Value | None:

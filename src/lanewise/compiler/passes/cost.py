@@ -165,7 +165,7 @@ class _Estimator:
             return repeats * (cycles + self.cache_misses(leader, loop))
         vectors = pack.fields * self.registers(leader.accessed_type, self.shapes.varying)
         shuffles = 0.6 * vectors * log2(pack.fields) * len(pack.members) / pack.fields
-        if pack.pattern in (Pattern.WINDOW, Pattern.EXCHANGED, Pattern.TABLE):
+        if pack.pattern in (Pattern.WINDOW, Pattern.EXCHANGED, Pattern.TABLE, Pattern.LOOKUP):
             return repeats * (8.0 if pack.pattern is Pattern.WINDOW else 4.0)
         if pack.pattern is Pattern.COLUMNS and not is_masked:
             return repeats * (lanes * 1.2 + shuffles) / pack.fields

@@ -37,9 +37,10 @@ def narrow(function: Function, shapes: Shapes) -> bool:
         phis, out = [twins.get(value, value) for value in block.phis()], Builder([])
         for value in block.body:
             out.line = value.line
-            if not (twin := twins.get(value)):
+            if value not in twins:
                 out.body += [value] * (value.op != "phi")
                 continue
+            twin = twins[value]
             if value.op != "phi":
                 twin.args = [low_half(out, arg) for arg in value.args]
                 out.add(twin)

@@ -9,6 +9,7 @@ from lanewise.compiler.ir.types import bit_width
 
 Range = tuple[int, int]
 
+_SHORT_COUNT = 4096  # A larger bound would say little of how long a loop runs.
 _INVERSE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 
 
@@ -124,6 +125,10 @@ class Ranges:
             trips, rest = divmod(last_low + lag - first_low, step.number)
             ends = first_low, last_low + lag - step.number
             found = (min(ends), max(ends)) if trips > 0 and not rest else None
+        elif goes_on == "ne" and step.number == 1 and start.op == "int":
+            # Here the flag holds: all lanes count alike, and only while a work-item does.
+            if "nsw" in following.flags and _has_one_way_out(loop) and last_high < _SHORT_COUNT:
+                found = first_low, max(first_low, last_high + lag - 1)
         elif goes_on in ("lt", "le") and step.number > 0:
             if test.detail[0] == "s" or (first_low >= 0 and last_low >= 0):
                 found = first_low, max(first_high, last_high + lag - (goes_on == "lt"))
@@ -139,6 +144,10 @@ class Ranges:
             self.trips[loop] = (found[1] - found[0]) // abs(step.number) + 1
             if start.op == test.args[1].op == "int" and branch is loop.latches[0].terminator:
                 self.exact[loop] = counter
+
+
+def _has_one_way_out(loop: Loop) -> bool:
+    return sum(target in loop.exits for block in loop.blocks for target in block.successors) == 1
 
 
 def _compare(predicate: str, left: Range, right: Range) -> Range | None:

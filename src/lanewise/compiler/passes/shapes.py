@@ -123,8 +123,10 @@ class Shapes:
         number = last.number
         if op == "mul" or (op == "shl" and 0 <= number < width):
             return _sum(width, (first, number if op == "mul" else 1 << number))
-        if op == "xor" and number == -1:
-            return _sum(width, (first, -1))
+        if op == "xor" and number & (number + 1) == 0:  # How LLVM spells `2**n - 1 - x`.
+            low, high = self.ranges.of(value.args[0])
+            if number == -1 or (low >= 0 and high <= number and first.bits == EXACT):
+                return _sum(width, (first, -1))
         if op in ("ashr", "lshr") and 0 <= number < width and _all_multiples(first, 1 << number):
             source = value.args[0]
             exact = self.is_exact(source) and (op == "ashr" or self.ranges.is_natural(source))

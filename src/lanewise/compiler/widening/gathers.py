@@ -6,7 +6,13 @@ from math import gcd
 
 from lanewise.compiler.ir.printer import scaled_bytes
 from lanewise.compiler.ir.types import bit_width
-from lanewise.compiler.passes.accesses import exchange_of, extension_of, table_index
+from lanewise.compiler.passes.accesses import (
+    exchange_of,
+    extension_of,
+    lookup_unit,
+    root_of,
+    table_index,
+)
 from lanewise.compiler.widening.access import SPARE, WideAccess
 from lanewise.compiler.widening.shuffles import Shuffler
 from lanewise.compiler.widening.writer import vector_constant, vector_of
@@ -43,6 +49,11 @@ class Scattered(WideAccess):
         mask = f"{self.mask_type} {self.mask or 'splat (i1 true)'}"
         operands = f"{forms.wide('ptr')} align 4 {pointers}, {mask}, {words} poison"
         found = out.value(f"call {words} @llvm.masked.gather({operands})")
+        return self._part_of(found, offsets)
+
+    def _part_of(self, found: str, offsets: str) -> str:
+        """The elements at these byte offsets, from the aligned words that hold them."""
+        forms, out, words = self.forms, self.out, self.forms.wide("i32")
         shifts = out.value(f"and {words} {offsets}, splat (i32 3)")
         found = out.value(
             f"lshr {words} {found}, {out.value(f'shl {words} {shifts}, splat (i32 3)')}"
@@ -93,6 +104,19 @@ class Scattered(WideAccess):
 
     def permute(self, vector: str, picks: str) -> str:
         return self.shuffler.permute(vector, picks, self.memory.machine)
+
+    def look_up(self, element: str, start: str, vectors: int, picks: str) -> str:
+        """The elements that 32-bit indices pick from a few vectors' worth of memory."""
+        out, lanes, type_, result = self.out, self.lanes, self.forms.wide(element), "poison"
+        shuffler, indices = Shuffler(out, lanes, element), f"{self.forms.wide('i32')} {picks}"
+        for number in range(vectors):
+            address = self.forms.advance("ptr", start, number * bit_width(type_) // 8)
+            # Volatile, because it may reach past the object that LLVM knows.
+            vector = out.value(f"load volatile {type_}, ptr {address}, align 1")
+            found = f"{type_} {shuffler.permute(vector, picks, self.memory.machine)}"
+            is_here = out.value(f"icmp uge {indices}, splat (i32 {number * lanes})")
+            result = out.value(f"select {self.mask_type} {is_here}, {found}, {type_} {result}")
+        return result
 
     def lane_numbers(self) -> str:
         return vector_constant("i32", range(self.lanes))
@@ -172,19 +196,24 @@ class Table(Scattered):
             wide = forms.wide(index.type)
             picks = f"sub {wide} {forms.vector(index, self.copy)}, splat ({index.type} {low})"
             picks = out.value(f"trunc {wide} {out.value(picks)} to {type_}")
-            result = "poison"
-            for chunk in range(count):
-                address = forms.advance("ptr", start, chunk * lanes * self.size)
-                # Volatile, because it may reach past the object that LLVM knows.
-                vector = out.value(f"load volatile {self.type}, ptr {address}, align 1")
-                found = f"{self.type} {self.permute(vector, picks)}"
-                is_here = out.value(f"icmp uge {type_} {picks}, splat (i32 {chunk * lanes})")
-                result = out.value(
-                    f"select {self.mask_type} {is_here}, {found}, {self.type} {result}"
-                )
-            return result
+            return self.look_up(self.element, start, count, picks)
 
         return [self.either(is_one_page, permuted, self.gather)]
+
+
+class Lookup(Scattered):
+    """A load from an allocation that is so small that a few vectors hold it all."""
+
+    def load(self) -> list[str]:
+        unit, words = lookup_unit(self.leader, self.lanes, self.memory), self.forms.wide("i32")
+        if not (short := self.short_addresses(in_bytes=True)):
+            return super().load()
+        base, _, offsets = short
+        vectors = -(-self.memory.tables[root_of(self.pointer)] // (self.lanes * unit))
+        picks = self.out.value(f"udiv {words} {offsets}, splat (i32 {unit})")
+        if unit == self.size:
+            return [self.look_up(self.element, base, vectors, picks)]
+        return [self._part_of(self.look_up("i32", base, vectors, picks), offsets)]
 
 
 class Exchanged(Scattered):

@@ -8,6 +8,7 @@ from lanewise.compiler.widening.access import SPARE, WideAccess
 from lanewise.compiler.widening.forms import Forms
 from lanewise.compiler.widening.gathers import (
     Exchanged,
+    Lookup,
     Records,
     Scattered,
     Table,
@@ -25,6 +26,7 @@ _METHODS: dict[Pattern, type[WideAccess]] = {
     Pattern.COLUMNS: Records,
     Pattern.WINDOW: Window,
     Pattern.TABLE: Table,
+    Pattern.LOOKUP: Lookup,
     Pattern.EXCHANGED: Exchanged,
     Pattern.SCATTERED: Scattered,
 }
