@@ -255,7 +255,7 @@ class Client:
     ):
         """`bindings` counts storage buffers, or lists each binding's type, or type and count.
 
-        `constants` maps the ids of specialisation constants to their bytes.
+        `constants` maps the ids of specialisation constants to their bytes. `set` is 0 by default.
         """
         if isinstance(bindings, int):
             bindings = [vk.DESCRIPTOR_TYPE_STORAGE_BUFFER] * bindings
@@ -272,16 +272,16 @@ class Client:
             )
             for number, (kind, count) in enumerate(bindings)
         ]
-        made = SimpleNamespace(bindings=bindings)
+        made = SimpleNamespace(bindings=bindings, set=stage.pop("set", 0))
         made.set_layout = self.make(
             "DescriptorSetLayout", flags=set_flags, bindingCount=len(rows), pBindings=rows
         )
         made.layout = self.make(
             "PipelineLayout",
-            setLayoutCount=1,
-            pSetLayouts=words(made.set_layout),
+            setLayoutCount=made.set + 1,
+            pSetLayouts=words(*[self.make("DescriptorSetLayout")] * made.set, made.set_layout),
             pushConstantRangeCount=1,
-            pPushConstantRanges=uints(compute, 0, 128),
+            pPushConstantRanges=uints(compute, 0, self.properties.limits.maxPushConstantsSize),
         )
         entries, data = [], b""
         for number, value in (constants or {}).items():
@@ -405,7 +405,7 @@ class Commands:
                 resources = self.client.descriptor_set(pipeline, resources)
             sets = words(resources)
             self.BindDescriptorSets(
-                compute, pipeline.layout, 0, 1, sets, len(offsets), uints(*offsets)
+                compute, pipeline.layout, pipeline.set, 1, sets, len(offsets), uints(*offsets)
             )
         if push:
             self.PushConstants(pipeline.layout, vk.SHADER_STAGE_COMPUTE_BIT, 0, len(push), push)

@@ -13,8 +13,8 @@ ALL = 2**32 - 1
 EVERYTHING = new("ImageSubresourceRange", aspectMask=COLOUR, levelCount=ALL, layerCount=ALL)
 
 
-def image(client, format, extent, layers=1, levels=1, mappable=False):
-    """A linear one in the general layout, and its memory."""
+def image(client, format, extent, layers=1, levels=1, mappable=False, usage=0xF):
+    """A linear one in the general layout, and its memory. By default it has every use."""
     handle = client.make(
         "Image",
         imageType=vk.IMAGE_TYPE_3D if extent[2] > 1 else vk.IMAGE_TYPE_2D,
@@ -24,7 +24,7 @@ def image(client, format, extent, layers=1, levels=1, mappable=False):
         arrayLayers=layers,
         samples=1,
         tiling=vk.IMAGE_TILING_LINEAR,
-        usage=0xF,  # Transfers, sampling and storage.
+        usage=usage,
     )
     memory = client.back("Image", handle, mappable)
     with client.record() as commands:

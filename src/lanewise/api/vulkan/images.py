@@ -1,10 +1,10 @@
 """Images, their views, texel buffers and samplers.
 
-Whatever its tiling, an image is its mip levels one after another, each of packed rows. Layers lie
-along z, as the runtime has them.
+Whatever its tiling, an image is packed rows, with its mip levels where `images.first_row` says.
+Layers lie along z, as the runtime has them.
 """
 
-from math import prod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lanewise import runtime
@@ -13,7 +13,7 @@ from lanewise.api.vulkan import structures
 from lanewise.api.vulkan.devices import DEVICES, Device
 from lanewise.api.vulkan.errors import VulkanError, invalid, unsupported
 from lanewise.api.vulkan.formats import format_of, image_limits
-from lanewise.api.vulkan.memory import BUFFERS, Range, Resource
+from lanewise.api.vulkan.memory import BUFFERS, Resource
 from lanewise.api.vulkan.objects import Live, Object, destroyer
 from lanewise.api.vulkan.structures import array, at, fill, fill_chain
 from lanewise.compiler import images
@@ -39,6 +39,11 @@ class Level(NamedTuple):
     size: Size
     layout: runtime.Layout  # From the start of the image.
 
+    @property
+    def end(self) -> int:
+        (_, height, depth), (start, row_pitch, slice_pitch) = self
+        return start + (depth - 1) * slice_pitch + height * row_pitch
+
 
 class Image(Resource):
     live = IMAGES
@@ -57,40 +62,44 @@ class Image(Resource):
         self.format = format_of(info.format)
         self.pixel_bytes = images.FORMATS[self.format]
         self.is_3d = info.imageType == vk.IMAGE_TYPE_3D
+        row, last = width * self.pixel_bytes, info.mipLevels - 1
+        pitch = row * (images.first_row(height, last) + max(height >> last, 1))
         self.levels: list[Level] = []
-        end = 0
         for level in range(info.mipLevels):
             x, y, z = (max(side >> level, 1) for side in (width, height, depth))
-            row, size = x * self.pixel_bytes, (x, y, z * info.arrayLayers)
-            self.levels.append(Level(size, runtime.Layout(end, row, row * y)))
-            end += prod(size) * self.pixel_bytes
-        super().__init__(device, end)
+            layout = runtime.Layout(row * images.first_row(height, level), row, pitch)
+            self.levels.append(Level((x, y, z * info.arrayLayers), layout))
+        super().__init__(device, pitch * depth * info.arrayLayers)
 
     def level(self, number: int) -> Level:
         if number >= len(self.levels):
             raise invalid(f"the image has no mip level {number}")
         return self.levels[number]
 
-    def layers(self, number: int, first: int, count: int) -> tuple[Range, Size]:
-        """Whole layers of a mip level, or slices of a 3D image."""
-        (width, height, depth), (start, _, pitch) = self.level(number)
-        count = depth - first if count == vk.REMAINING_ARRAY_LAYERS else count
-        if not 0 < count <= depth - first:
-            raise invalid(f"the image lacks {count} layers from {first}")
-        return self.range(start + first * pitch, count * pitch), (width, height, count)
-
-    def level_numbers(self, subresources: Any) -> range:
+    def parts(self, subresources: Any, all_slices: bool) -> list[Level]:
+        """Some layers of some levels. Without `all_slices`, slices count as layers."""
         first, count = subresources.baseMipLevel, subresources.levelCount
-        return range(first, len(self.levels) if count == vk.REMAINING_MIP_LEVELS else first + count)
+        end = len(self.levels) if count == vk.REMAINING_MIP_LEVELS else first + count
+        first_layer, layers, parts = subresources.baseArrayLayer, subresources.layerCount, []
+        for (width, height, depth), layout in map(self.level, range(first, max(end, first + 1))):
+            left = depth - first_layer
+            count = left if all_slices or layers == vk.REMAINING_ARRAY_LAYERS else layers
+            if not 0 < count <= left:
+                raise invalid(f"the image lacks {count} layers from {first_layer}")
+            start = first_layer * layout.slice_pitch
+            parts.append(Level((width, height, count), layout.moved(start)))
+        return parts
 
 
 class View(Object):
     """Pixels as a shader sees them."""
 
-    def __init__(self, range: Range, format: Format, size: Size, levels: int = 1) -> None:
-        self.range = range
-        self.core = runtime.Image(range.memory.part(range.offset, range.size), format, size)
-        self.levels = levels
+    def __init__(self, resource: Resource, format: Format, levels: Sequence[Level]) -> None:
+        size, (start, *pitches) = levels[0]
+        self.range = resource.range(start, max(level.end for level in levels) - start)
+        memory = self.range.memory.part(self.range.offset, self.range.size)
+        self.core = runtime.Image(memory, format, size, *pitches)
+        self.core.levels = len(levels)
 
 
 class ImageView(View):
@@ -106,13 +115,19 @@ class Sampler(Object):
 
     def __init__(self, info: Any) -> None:
         modes = info.addressModeU, info.addressModeV, info.addressModeW
-        if not _ADDRESSING.keys() >= set(modes) or info.magFilter > vk.FILTER_LINEAR:
-            raise unsupported(f"the address modes {modes} with the filter {info.magFilter}")
+        filters = info.magFilter, info.minFilter
+        if not _ADDRESSING.keys() >= set(modes) or max(filters) > vk.FILTER_LINEAR:
+            raise unsupported(f"the address modes {modes} with the filters {filters}")
         normalised, linear = not info.unnormalizedCoordinates, info.magFilter == vk.FILTER_LINEAR
         if info.borderColor > vk.BORDER_COLOR_INT_OPAQUE_WHITE:
             raise unsupported("custom border colours")
         (u, v, w), border = map(_ADDRESSING.__getitem__, modes), _BORDERS[info.borderColor // 2]
-        self.bits = images.sampler_bits(normalised, u, linear, (v, w), border)
+        self.bits = (
+            images.sampler_bits(normalised, u, linear, (v, w), border)
+            | images.detail_bits(info.minLod, info.maxLod, info.mipLodBias)
+            | images.OTHER_FILTER_TO_MINIFY * (info.minFilter != info.magFilter)
+            | images.BLENDS_LEVELS * (info.mipmapMode == vk.SAMPLER_MIPMAP_MODE_LINEAR)
+        )
 
 
 def size_of(extent: Any) -> Size:
@@ -143,10 +158,10 @@ def vkBindImageMemory2(device: int, count: int, infos: int) -> None:
 
 def vkGetImageSubresourceLayout(device: int, handle: int, subresource_at: int, out: int) -> None:
     image, subresource = IMAGES[handle], at(structures.ImageSubresource, subresource_at)
-    size, (start, row_pitch, pitch) = image.level(subresource.mipLevel)
+    level = size, (start, row_pitch, pitch) = image.level(subresource.mipLevel)
     layout = {
         "offset": start + subresource.arrayLayer * pitch,
-        "size": pitch * (size[2] if image.is_3d else 1),
+        "size": level.end - start if image.is_3d else size[1] * row_pitch,
         **{"rowPitch": row_pitch, "arrayPitch": pitch, "depthPitch": pitch},
     }
     fill(at(structures.SubresourceLayout, out), layout)
@@ -160,20 +175,20 @@ def vkCreateImageView(device: int, info_at: int, allocator: int, handle_out: int
     for itself, name in enumerate("rgba", vk.COMPONENT_SWIZZLE_R):
         if getattr(info.components, name) not in (vk.COMPONENT_SWIZZLE_IDENTITY, itself):
             raise unsupported("views that rearrange components")
-    count = (
-        vk.REMAINING_ARRAY_LAYERS if info.viewType == vk.IMAGE_VIEW_TYPE_3D else wanted.layerCount
-    )
-    range, size = image.layers(wanted.baseMipLevel, wanted.baseArrayLayer, count)
-    ImageView(range, format, size, len(image.level_numbers(wanted))).publish(handle_out)
+    levels = image.parts(wanted, all_slices=info.viewType == vk.IMAGE_VIEW_TYPE_3D)
+    ImageView(image, format, levels).publish(handle_out)
 
 
 def vkCreateBufferView(device: int, info_at: int, allocator: int, handle_out: int) -> None:
     info = at(structures.BufferViewCreateInfo, info_at)
-    range, format = BUFFERS[info.buffer].range(info.offset, info.range), format_of(info.format)
-    pixels = range.size // images.FORMATS[format]
+    buffer, format = BUFFERS[info.buffer], format_of(info.format)
+    size = buffer.range(info.offset, info.range).size
+    pixels = size // images.FORMATS[format]
     if not 1 <= pixels <= images.MAX_BUFFER_PIXELS:
         raise invalid(f"a buffer view has 1 to {images.MAX_BUFFER_PIXELS} texels, not {pixels}")
-    BufferView(range, format, (pixels, 1, 1)).publish(handle_out)
+    row = pixels * images.FORMATS[format]
+    level = Level((pixels, 1, 1), runtime.Layout(info.offset, row, row))
+    BufferView(buffer, format, [level]).publish(handle_out)
 
 
 def vkCreateSampler(device: int, info_at: int, allocator: int, handle_out: int) -> None:

@@ -53,13 +53,13 @@ class PipelineLayout(Object):
     def __init__(self, sets: Sequence[SetLayout]) -> None:
         self.sets = sets
 
-    def locate(self, slot: Slot) -> tuple[int, int]:
-        """The place of a shader's descriptor in its set, and its type."""
+    def locate(self, slot: Slot) -> int:
+        """The place of a shader's descriptor in its set."""
         role, set, number, element = slot
         binding = self.sets[set].bindings.get(number) if set < len(self.sets) else None
         if not binding or binding.type not in _TYPES_FOR_ROLE[role] or element >= binding.length:
             raise invalid(f"the pipeline layout has no {role} at {_describe(slot)}")
-        return binding.first + element, binding.type
+        return binding.first + element
 
 
 class Pipeline(Object):
@@ -81,8 +81,6 @@ class Pipeline(Object):
         """Each parameter that is a push constant, and its bytes."""
         self.bound: list[tuple[int, Parameter, Slot, int]] = []
         """Each other parameter, and which of `places` has its descriptor."""
-        self.sampled: set[int] = set()
-        """Which of `places` are not storage images, and so have all the levels of their views."""
         places: dict[tuple[int, int], int] = {}
         for index, (parameter, slot) in enumerate(
             zip(signature.parameters, slots(signature), strict=True)
@@ -91,10 +89,7 @@ class Pipeline(Object):
                 start = slot.index_or_offset
                 self.pushed.append((index, slice(start, start + parameter.size)))
             else:
-                place, type = layout.locate(slot)
-                number = places.setdefault((slot.set, place), len(places))
-                if slot.role == Role.IMAGE and type != vk.DESCRIPTOR_TYPE_STORAGE_IMAGE:
-                    self.sampled.add(number)
+                number = places.setdefault((slot.set, layout.locate(slot)), len(places))
                 self.bound.append((index, parameter, slot, number))
         self.places = tuple(places)
         self.program = runtime.Program(device.context, code)
@@ -136,8 +131,6 @@ class Launcher:
                 self._note(descriptor, writes=parameter.address_space != 2)
             elif not (view := descriptor.view):
                 raise invalid(f"the descriptor at {_describe(slot)} has no image")
-            elif view.levels > 1 and number in pipeline.sampled:
-                raise unsupported("sampled views of more than one mip level")
             else:
                 kernel.set_image(index, view.core)
                 self._note(view.range, writes=parameter.access != "read_only")

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from lanewise import runtime
-from lanewise.api.vulkan import constants as vk
 from lanewise.api.vulkan import structures
 from lanewise.api.vulkan.command_buffers import COMMAND_BUFFERS, CommandBuffer
 from lanewise.api.vulkan.errors import invalid
@@ -123,7 +122,9 @@ def vkCmdClearColorImage(
     image = IMAGES[image_handle]
     pixel = images.pack_colour(image.format, bytes(array(ctypes.c_char, 16, colour)))
     for wanted in array(structures.ImageSubresourceRange, count, ranges):
-        layers = vk.REMAINING_ARRAY_LAYERS if image.is_3d else wanted.layerCount
-        for level in image.level_numbers(wanted):
-            target, _ = image.layers(level, wanted.baseArrayLayer, layers)
-            _fill(COMMAND_BUFFERS[handle], target, pixel)
+        for (_, height, depth), (start, row, pitch) in image.parts(wanted, image.is_3d):
+            size = height * row
+            if size == pitch:  # No other level lies between the slices.
+                size, depth = size * depth, 1
+            for z in range(depth):
+                _fill(COMMAND_BUFFERS[handle], image.range(start + z * pitch, size), pixel)
