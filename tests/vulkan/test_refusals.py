@@ -26,10 +26,12 @@ def client(driver):
 
 @pytest.fixture
 def refused(capfd, monkeypatch):
-    monkeypatch.setenv("LANEWISE_DEBUG", "1")
+    """The reason is on stderr; but only on request, for errors that clients expect to handle."""
 
     @contextmanager
     def check(code, reason):
+        unasked = vk.ERROR_INVALID_SHADER_NV, vk.ERROR_FEATURE_NOT_PRESENT, vk.ERROR_UNKNOWN
+        monkeypatch.setenv("LANEWISE_DEBUG", "" if code in unasked else "1")
         with pytest.raises(Refused) as caught:
             yield
         assert caught.value.code == code
@@ -134,42 +136,31 @@ def test_dispatches(client, refused):
             commands.dispatch(pipeline, resources, groups)
 
 
-def test_views_that_shaders_cannot_use(client, refused):
-    source = """#version 450
-    layout(binding = 0) uniform sampler2D image;
-    layout(binding = 1) buffer Data { vec4 data; };
-    void main() { data = textureLod(image, vec2(0), 1); }"""
+def test_views(client, refused):
     shape = {"imageType": 1, "extent": (4, 4, 1), "mipLevels": 2, "arrayLayers": 1, "samples": 1}
     image = client.make("Image", format=vk.FORMAT_R8_UNORM, usage=4, **shape)
     client.back("Image", image)
-    view = {
-        "image": image,
-        "viewType": 1,
-        "format": vk.FORMAT_R8_UNORM,
-        "subresourceRange": (1, 0, 2, 0, 1),
-    }
+    view = {"image": image, "viewType": 1, "format": vk.FORMAT_R8_UNORM}
     with refused(vk.ERROR_FEATURE_NOT_PRESENT, "rearrange"):
         client.make("ImageView", components=(vk.COMPONENT_SWIZZLE_G, 0, 0, 0), **view)
-    texture = new(
-        "DescriptorImageInfo",
-        sampler=client.make("Sampler"),
-        imageView=client.make("ImageView", **view),
-    )
-    kinds = [vk.DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, vk.DESCRIPTOR_TYPE_STORAGE_BUFFER]
-    with refused(vk.ERROR_FEATURE_NOT_PRESENT, "one mip level"), client.record() as commands:
-        commands.dispatch(
-            client.pipeline(compile_glsl(source), kinds), [texture, client.buffer(np.zeros(4))]
-        )
+    for subresources, reason in (
+        ((1, 0, 2**31, 0, 1), "no mip level 2"),
+        ((1, 2, 2**32 - 1, 0, 1), "no mip level 2"),
+        ((1, 0, 1, 1, 1), "lacks 1 layers"),
+    ):
+        with refused(vk.ERROR_UNKNOWN, reason):
+            client.make("ImageView", subresourceRange=subresources, **view)
 
 
-def test_a_command_that_fails_loses_the_device(driver, refused):
+def test_a_command_that_fails_loses_the_device(driver, refused, capfd):
     client = Client()
     data = client.buffer(np.full(3, 2**32 - 1, np.uint32))
     with client.record() as commands:
         commands.bind(client.pipeline(compile_glsl(COUNT), 1), [data])
         commands.DispatchIndirect(data.handle, 0)
-    with refused(vk.ERROR_DEVICE_LOST, "a dispatch has at most"):
+    with pytest.raises(Refused, match=str(vk.ERROR_DEVICE_LOST)):
         client.run(commands)
+    assert capfd.readouterr().err.count("a dispatch has at most") == 1
     with refused(vk.ERROR_DEVICE_LOST, "a dispatch has at most"):
         client.vkDeviceWaitIdle(client.device)
     client.close()

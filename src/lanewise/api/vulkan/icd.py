@@ -37,6 +37,8 @@ _CODES = (
     (CompileError, vk.ERROR_INVALID_SHADER_NV),  # Vulkan's only word for a bad shader.
     (MemoryError, vk.ERROR_OUT_OF_HOST_MEMORY),
 )
+# Vulkan has no build log, and wgpu calls each of these a lost device. Clients expect the others.
+_UNEXPECTED = vk.ERROR_INVALID_SHADER_NV, vk.ERROR_FEATURE_NOT_PRESENT, vk.ERROR_UNKNOWN
 
 
 def __getattr__(name: str) -> Callable[..., int | None]:
@@ -54,9 +56,11 @@ def attach(dispatch: int, root: int) -> None:
 def failed(name: str, error: Exception, arguments: tuple[Any, ...]) -> tuple[int, int]:
     """Report why a call failed, and give the shim its result."""
     refusal = error if isinstance(error, VulkanError) else _translate(name, error)
-    log.debug(f"{name}: {refusal} (error {refusal.code})")
+    report = log.say if refusal.code in _UNEXPECTED else log.debug
     if name.startswith("vkCmd") and (commands := command_buffers.COMMAND_BUFFERS.get(arguments[0])):
+        report = log.debug  # The first is said when recording ends.
         commands.error = commands.error or VulkanError(refusal.code, f"{name}: {refusal}")
+    report(f"{name}: {refusal} (error {refusal.code})")
     return refusal.code, 0
 
 

@@ -191,7 +191,9 @@ class Queue(Dispatchable):
 
     def _lose(self, error: BaseException) -> None:
         with self.lock:
-            self._loss = self._loss or f"a command failed: {str(error) or type(error).__name__}"
+            if not self._loss:
+                self._loss = f"a command failed: {str(error) or type(error).__name__}"
+                log.say(f"the Vulkan device is lost, as {self._loss}")
             self.changed.notify_all()
 
     def _watch(self, event: Event) -> None:
