@@ -1,12 +1,13 @@
 """The capabilities, built-in variables and instructions of Vulkan's environment."""
 
 from lanewise.compiler.frontends.spirv import core, support
-from lanewise.compiler.frontends.spirv.core import atomics
+from lanewise.compiler.frontends.spirv.core import atomics, groups
 from lanewise.compiler.frontends.spirv.core.module import LINE, Module, Table, failure
 from lanewise.compiler.frontends.spirv.core.translation import Environment
 from lanewise.compiler.frontends.spirv.core.values import (
     INT,
     LONG,
+    VOID,
     InvalidError,
     Type,
     Value,
@@ -23,7 +24,8 @@ _GLSL_MEMORY, _VULKAN_MEMORY = 1, 3
 _GROUP_ID, _SUB_GROUP_SIZE, _MOST_SUB_GROUP_SIZE, _DEVICE_INDEX = 26, 36, 37, 4438
 _AS_IN_OPENCL = (24, 25, 27, 28, 29, 38, 40, 41, *range(4416, 4421))
 _CONTROL_BARRIER, _MEMORY_BARRIER = 224, 225
-_WORK_GROUP, _SUB_GROUP = 2, 3
+_DEVICE, _WORK_GROUP, _SUB_GROUP = 1, 2, 3
+_NAGA_BARRIER = _SUB_GROUP, _DEVICE, 0x9C8  # With sub-group memory, which no source can name.
 _BEYOND_GROUP = 0x40 | 0x200 | 0x800  # Uniform, cross-group and image memory.
 _NOT_FOR_SHADERS = (
     *("CopyMemorySized", "SizeOf", "Lifetime", "TypeOpaque", "AtomicFlag", "PtrDiff", "PtrCast"),
@@ -50,6 +52,15 @@ def _group_id(out: Writer, dimension: int) -> Value:
         for name in ("group_id", "global_offset", "enqueued_local_size")
     )
     return out.binary("add", id, out.binary("udiv", offset, size))
+
+
+@_TABLE.add("action", ControlBarrier=_CONTROL_BARRIER)
+def _barrier(out: Writer, scope: int, memory_scope: int, semantics: int) -> None:
+    """wgpu's compiler gives GLSL's `barrier()` a sub-group's scope, but the group must wait."""
+    if tuple(out.get(id).number for id in (scope, memory_scope, semantics)) == _NAGA_BARRIER:
+        out.call("barrier", VOID, constant(INT, 3))
+    else:
+        groups.TABLE[_CONTROL_BARRIER].handler(out, scope, memory_scope, semantics)
 
 
 @_TABLE.add("action", MemoryBarrier=_MEMORY_BARRIER)
