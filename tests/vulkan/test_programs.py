@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hosts.support import LANEWISE, output
+from hosts.support import LANEWISE, output, run
 
 from lanewise.api.vulkan import sdk
 
@@ -56,12 +56,34 @@ def test_the_glsl_example(tmp_path, device):
     assert re.fullmatch(r"lanewise \(.*\): (\d+), expected \1\n", printed)
 
 
-def test_wgpu(monkeypatch):
-    # wgpu chains a structure of Vulkan 1.2 to its layouts, on any driver of Vulkan 1.1.
-    monkeypatch.setenv(
-        "VK_LAYER_MESSAGE_ID_FILTER", "VUID-VkDescriptorSetLayoutCreateInfo-pNext-pNext"
+def wgpu_example(prelude="", **variables):
+    program = f"{prelude}; import runpy; runpy.run_path({str(EXAMPLES / 'blur_wgpu.py')!r})"
+    return run(sys.executable, "-c", program.lstrip("; "), WGPU_BACKEND_TYPE="Vulkan", **variables)
+
+
+def test_wgpu_as_it_comes():
+    """It breaks one rule on any driver of Vulkan 1.1: its layouts carry a structure of 1.2."""
+    result = wgpu_example(**VALIDATED)
+    assert result.returncode == 0 and result.stdout.endswith(": right\n"), result
+    found = set(re.findall(r"Validation \w+: \[ (\S+)", result.stdout))
+    assert found <= {"VUID-VkDescriptorSetLayoutCreateInfo-pNext-pNext"}
+
+
+def test_wgpu_takes_vulkan_1_2_only_with_a_flag():
+    """Once the first run succeeds, `WANT_CONFORMANCE` can go."""
+    as_others = "from lanewise.api.vulkan import instances; instances.WANT_CONFORMANCE.clear()"
+    hidden = wgpu_example(as_others, WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER="1")
+    assert "StopIteration" in hidden.stderr
+    flagged = (
+        "from wgpu.backends.wgpu_native.extras import set_instance_extras;"
+        "set_instance_extras(flags=['AllowUnderlyingNoncompliantAdapter'])"
     )
-    printed = output(
-        sys.executable, EXAMPLES / "blur_wgpu.py", WGPU_BACKEND_TYPE="Vulkan", **VALIDATED
-    )
-    assert re.fullmatch(r"lanewise \(.*\): right\n", printed)
+    result = wgpu_example(f"{as_others}; {flagged}", **VALIDATED)
+    assert re.fullmatch(r"lanewise \(.*\): right\n", result.stdout), result
+
+
+def test_wgpu_in_ordinary_use():
+    program = Path(__file__).with_name("wgpu_uses.py")
+    result = run(sys.executable, program, WGPU_BACKEND_TYPE="Vulkan")
+    assert (result.returncode, result.stdout) == (0, "done\n"), result.stderr
+    assert "cube images are not supported" in result.stderr

@@ -53,6 +53,8 @@ shaderSampledImageArrayDynamicIndexing shaderStorageImageArrayDynamicIndexing
 """
 
 _ALL_SUB_GROUP_OPERATIONS = 0xFF
+# wgpu offers sub-groups only if fragment shaders have them too, and its GLSL `barrier` needs them.
+_SUB_GROUP_STAGES = vk.SHADER_STAGE_COMPUTE_BIT | vk.SHADER_STAGE_FRAGMENT_BIT
 _DESCRIPTOR_KINDS = """
 Resources Samplers SampledImages StorageImages InputAttachments
 UniformBuffers StorageBuffers UniformBuffersDynamic StorageBuffersDynamic
@@ -93,7 +95,8 @@ _LIMITS = {
     },
     **{"maxComputeWorkGroupCount": MOST_GROUPS, "maxTimelineSemaphoreValueDifference": 2**64 - 1},
     **{"subTexelPrecisionBits": 8, "mipmapPrecisionBits": 4, "discreteQueuePriorities": 2},
-    **{"maxSamplerLodBias": 2, "maxSamplerAnisotropy": 1, "storageImageSampleCounts": 1},
+    "maxSamplerLodBias": images.MOST_BIAS,
+    **{"maxSamplerAnisotropy": 1, "storageImageSampleCounts": 1},
     **{f"sampledImage{kind}SampleCounts": 1 for kind in ("Color", "Integer", "Depth", "Stencil")},
     **{"minTexelOffset": -8, "maxTexelOffset": 7, "timestampComputeAndGraphics": True},
     **{"minTexelGatherOffset": -32, "maxTexelGatherOffset": 31, "timestampPeriod": 1},
@@ -102,7 +105,7 @@ _LIMITS = {
     **{f"optimalBufferCopy{kind}Alignment": 1 for kind in ("Offset", "RowPitch")},
     **{"robustStorageBufferAccessSizeAlignment": 4, "robustUniformBufferAccessSizeAlignment": 4},
     **{"nonCoherentAtomSize": 64, "requiredSubgroupSizeStages": vk.SHADER_STAGE_COMPUTE_BIT},
-    **dict.fromkeys(("subgroupSupportedStages", "supportedStages"), vk.SHADER_STAGE_COMPUTE_BIT),
+    **dict.fromkeys(("subgroupSupportedStages", "supportedStages"), _SUB_GROUP_STAGES),
     **dict.fromkeys(
         ("subgroupSupportedOperations", "supportedOperations"), _ALL_SUB_GROUP_OPERATIONS
     ),

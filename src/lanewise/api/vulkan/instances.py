@@ -14,6 +14,12 @@ from lanewise.api.vulkan.structures import array, at, fill, fill_chain, list_out
 INSTANCES: "Live[Instance]" = Live("instance")
 PHYSICAL_DEVICES: "Live[PhysicalDevice]" = Live("physical device")
 
+WANT_CONFORMANCE = {b"wgpu-hal"}
+"""Engines that hide a driver whose conformance version is 0. Vulkan 1.1 has no such version.
+
+wgpu has a flag against that, but wgpu-py neither sets it nor reads it from the environment.
+"""
+
 _LOCAL = vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT
 _MAPPABLE = (
     vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT
@@ -38,8 +44,7 @@ class PhysicalDevice(Dispatchable):
         self.extensions = capabilities.extensions(info)
         self.features = capabilities.features(info)
         self.properties = capabilities.properties(info, number)
-        if engine == b"wgpu-hal":
-            # wgpu hides a driver that says that it is not conformant. Vulkan 1.1 doesn't ask.
+        if engine in WANT_CONFORMANCE:
             self.properties["apiVersion"] = capabilities.VERSION_1_1
             del self.extensions["VK_KHR_driver_properties"]
         self.memory_types = [_LOCAL | _MAPPABLE] if info.uses_host_memory else [_LOCAL, _MAPPABLE]
