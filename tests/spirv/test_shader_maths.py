@@ -188,9 +188,9 @@ def test_integer_functions_and_packing(rig):
         assert got == [int(reference(x)) % 2**32 for x in given.tolist()], case
 
 
-@pytest.mark.parametrize("is_narrowest", [False, True])
-def test_sub_groups(rig, is_narrowest):
-    width = rig.device.info.sub_group_sizes[0] * is_narrowest
+@pytest.mark.parametrize("pick", [None, min, max])
+def test_sub_groups(rig, pick):
+    width = pick(rig.device.info.sub_group_sizes) if pick else 0
     lanes = np.arange(size := width or rig.device.info.sub_group_size)
     cases = {
         "gl_SubgroupSize * 100 + gl_NumSubgroups": lambda x: size * 100 + COUNT // size,
@@ -201,7 +201,7 @@ def test_sub_groups(rig, is_narrowest):
             (x * (x % 2 == 0)).cumsum() * (x % 2 == 0)
         ),
         "subgroupClusteredOr(x, 4)": lambda x: np.bitwise_or.reduce(x.reshape(-1, 4), 1).repeat(4),
-        "subgroupBallot(x > 50).x": lambda x: ((x > 50) << lanes).sum(),
+        "subgroupBallot(x > 50).x": lambda x: signed(((x > 50) << lanes).sum()),
         "subgroupBroadcast(x, given[0] & 7)": lambda x: x[given[0] & 7],
         "subgroupShuffleUp(x, 1) * min(gl_SubgroupInvocationID, 1)": lambda x: [0, *x[:-1]],
         "int(subgroupAllEqual(x)) + subgroupAdd(int64_t(x) << 32) / (1l << 32)": sum,
