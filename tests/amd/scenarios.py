@@ -220,6 +220,10 @@ def queue_errors_do_too():
     faults_fail_commands_and_spare_the_process("trap", "an exception")
 
 
+def resets_do_too():
+    faults_fail_commands_and_spare_the_process("reset", "has reset the GPU")
+
+
 def failed_copies_are_reported():
     bench = Bench(gpu=1)
     os.environ["DOUBLE_FLAW"] = "copies"
@@ -257,6 +261,7 @@ def binaries_run_without_a_compiler():
     compiler.is_installed = lambda: False
     os.environ["DOUBLE_KERNEL"] = "mix"
     first, second = (AmdDevice(gpu) for gpu in system().gpus)
+    assert (first.info.sub_group_sizes, second.info.sub_group_sizes) == ([32, 64], [64])
     assert [*map(first.accepts, backends), *map(second.accepts, backends)] == [0, 0, 0, 1]
     known_answers.examine(second)  # Its kernel would fail, with this model.
     user = bench.Bench(second)
@@ -292,4 +297,5 @@ def opencl_programs_use_two_gpus():
 
 
 if __name__ == "__main__":
+    exec(os.environ.get("MISTAKE", ""))  # One that the double must catch.
     globals()[sys.argv[1]]()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from fuzz.kernels import generate
 from fuzz.launch import prepare
-from hosts.support import LANEWISE, output
+from hosts.support import LANEWISE, output, run
 
 from lanewise.cli import checks
 from lanewise.compiler.facts import Facts
@@ -48,8 +48,8 @@ def descriptors(file):
     return {name: dict(re.findall(r"\.amdhsa_(\w+) (\d+)", body)) for name, body in found}
 
 
-def disassembly(file):
-    text = output("llvm-objdump-22", "-d", file)
+def disassembly(file, *options):
+    text = output("llvm-objdump-22", "-d", *options, file)
     assert "s_endpgm" in text
     assert not re.search(r"\t\.long|<unknown>", text)
     return text
@@ -65,8 +65,9 @@ def assert_launchable(kernel, descriptor, signature, chip):
         assert int.from_bytes(given[offset:][:size], "little") == 1 + HIDDEN_NAMES.index(kind)
     assert kernel["kernarg_segment_size"] == descriptor["kernarg_size"] == str(start + 256)
     assert (kernel["kernarg_segment_align"], kernel["uses_dynamic_stack"]) == ("16", "false")
-    assert int(kernel["wavefront_size"]) == WAVES[chip]
-    assert descriptor.get("wavefront_size32", "0") == str(int(WAVES[chip] == 32))
+    wave = signature.required_sub_group or WAVES[chip]
+    assert int(kernel["wavefront_size"]) == wave
+    assert descriptor.get("wavefront_size32", "0") == str(int(wave == 32))
     assert kernel["private_segment_fixed_size"] == descriptor["private_segment_fixed_size"]
     assert int(descriptor["group_segment_fixed_size"]) <= 128
     asked = {name for name, value in descriptor.items() if "user_sgpr" in name and value == "1"}
@@ -142,6 +143,33 @@ def test_built_ins_need_no_library(tmp_path, chip):
     text, _ = compiled(source, "-cl-std=CL3.0", chip, tmp_path)
     assert "ds_bpermute_b32" in text
     assert "src_shared_base" in text
+
+
+@pytest.mark.parametrize("chip", WAVES)
+def test_kernels_may_require_long_waves(tmp_path, chip):
+    body = "(global int *a) { if (a[get_global_id(0)]) a[get_global_id(0)] = scan(a); *a = 1; }"
+    source = f"""int scan(global int *a) {{ return sub_group_scan_inclusive_add(*a); }}
+        __attribute__((intel_reqd_sub_group_size(64))) kernel void wide{body}"""
+    compiled(source, "-cl-std=CL3.0", chip, tmp_path)
+    source += f"kernel void usual{body}"
+    (tmp_path / "k.cl").write_text(source)
+    file = tmp_path / "out"
+    options = "-cl-std=CL3.0", "--target", chip, "--emit", "object", "-o", file
+    output(*LANEWISE, "compile", tmp_path / "k.cl", *options)
+    kernels, described = notes(file), descriptors(file)
+    for name, signature in opencl_c.build(source.encode(), options[0])[0].kernels.items():
+        assert_launchable(kernels[name], described[name], signature, chip)
+        wave = signature.required_sub_group or WAVES[chip]
+        text = disassembly(file, f"--disassemble-symbols={name}", f"--mattr=+wavefrontsize{wave}")
+        assert bool(re.search(r"_b64 .*\bexec\b|saveexec_b64", text)) == (wave == 64)
+        assert ("v_permlane64_b32" in text) == ((chip, wave) == ("gfx1100", 64))
+
+
+def test_waves_that_a_chip_lacks_are_refused(tmp_path):
+    source = "__attribute__((intel_reqd_sub_group_size(32))) kernel void k(global int *a) {}"
+    (tmp_path / "k.cl").write_text(source)
+    command = *LANEWISE, "compile", "k.cl", "--target", "gfx942", "--emit", "object", "-o", "out"
+    assert "k requires sub-groups of 32, which gfx942 lacks" in run(*command, cwd=tmp_path).stderr
 
 
 def test_gangs_vote_through_a_word_of_local_memory(tmp_path):

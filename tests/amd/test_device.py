@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from hosts.support import output
+from hosts.support import LANEWISE, output, run
 
 from lanewise.devices import amd
+from lanewise.devices.amd import self_test
 from lanewise.devices.interface import UnavailableError
 
 pytestmark = pytest.mark.usefixtures("artefacts")
@@ -55,6 +56,33 @@ def test_scenario(double, name):
     output(sys.executable, HERE / "scenarios.py", name, DOUBLE_CHIPS="gfx1100,gfx942", **double)
 
 
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        ("stream.AmdStream._last_copy = lambda self: []", "not equal"),
+        ("Gpu.copy = lambda *given, copy=Gpu.copy: copy(*given[:-1], None)", "not equal"),
+        ("modules.IN_ORDER = 0x0B00", "HSA_FENCE_SCOPE_SYSTEM"),
+        ("modules.IN_ORDER = 0x1400", "HSA_PACKET_HEADER_BARRIER"),
+        ("hsa.queue_load_read_index_scacquire = lambda queue: 2**62", "HSA_PACKET_TYPE_INVALID"),
+        ("hsa.amd_agents_allow_access = lambda *given: 0", "each->agents"),
+        ("system()._arguments_pool = system()._host_pool", "KERNARG"),
+        (
+            "stream.AmdStream._add = lambda _, signal, *rest: vars(signal).update(has_ended=1)",
+            "users",
+        ),
+        ("stream.AmdStream._put = lambda self, *given: host_memory.copy(*given)", "Segmentation"),
+    ],
+    ids=["packet", "copy", "fence", "barrier", "wrap", "access", "pool", "signal", "touch"],
+)
+def test_double_catches(double, mistake, words):
+    imports = "from lanewise.devices.amd import modules, stream; hsa, Gpu = stream.hsa, stream.Gpu"
+    command = sys.executable, "-Xfaulthandler", HERE / "scenarios.py"
+    variables = {"DOUBLE_CHIPS": "gfx1100", "MISTAKE": f"{imports}; {mistake}"} | double
+    result = run(*command, "launches_and_copies_keep_their_order", **variables)
+    assert result.returncode
+    assert words in result.stderr
+
+
 def test_cards_that_pass_are_offered_and_not_tested_again(survey):
     assert survey("gfx90a,gfx1201") == (["Double 0", "Double 1"], None)
     assert survey("gfx90a,gfx1201", DOUBLE_FLAW="crash") == (["Double 0", "Double 1"], None)
@@ -64,10 +92,11 @@ def test_cards_that_pass_are_offered_and_not_tested_again(survey):
     ("change", "variables"),
     [
         ("", {"DOUBLE_UUID": "another"}),
+        ("", {"HSA_ENABLE_SDMA": "0"}),
         ("os.uname = lambda: os.uname_result('abcde')", {}),
         ("from lanewise import cache; cache._stamp = b'another release'", {}),
     ],
-    ids=["card", "driver", "release"],
+    ids=["card", "setting", "driver", "release"],
 )
 def test_failure_is_remembered_until_something_changes(survey, change, variables):
     reason = "Double 0 at 0000:02:01.0: it failed its self-test: ids: work-item 0 got 0, not 301"
@@ -95,8 +124,26 @@ def test_card_that_hangs_is_left_out(survey):
     assert (names, said.endswith("self-test: no answer in 2 s")) == ([], True)
 
 
+def test_self_test_ends_without_its_host(double):
+    program = self_test._PROGRAM.format(0.5)
+    variables = {"DOUBLE_CHIPS": "gfx942", "DOUBLE_FLAW": "hang"} | double
+    assert "Timeout" in run(sys.executable, "-c", program, "0", timeout=60, **variables).stderr
+
+
+def test_doctor_gives_the_same_reasons(double, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, lanewise.devices.amd as amd; amd.DRIVER = os.devnull"
+    )
+    variables = {"DOUBLE_CHIPS": "gfx1030,gfx942", "DOUBLE_FLAW": "idle", "PYTHONPATH": tmp_path}
+    variables |= {"OCL_ICD_VENDORS": tmp_path, "LANEWISE_DEVICES": None}
+    report = run(*LANEWISE, "doctor", "--json", "--root", tmp_path, **double | variables).stdout
+    assert "its chip gfx1030 is not one of" in report
+    assert "Double 1 at 0000:03:01.0: it failed its self-test: ids" in report
+
+
 def test_full_card_gets_another_chance(survey):
-    assert "could not run: Double 0 cannot spare" in survey("gfx942", DOUBLE_FLAW="full")[1]
+    for flaw, words in ("full", "Double 0 cannot"), ("queues", "ROCr"), ("scratch", "the GPU had"):
+        assert f"could not run: {words}" in survey("gfx942", DOUBLE_FLAW=flaw)[1]
     assert survey("gfx942") == (["Double 0"], None)
 
 

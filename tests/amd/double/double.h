@@ -2,7 +2,8 @@
 //
 // Work runs only when the host waits or polls, and then the newest first: whatever is not ordered
 // by a queue or a signal comes out wrong. DOUBLE_CHIPS lists the GPUs. DOUBLE_FLAW makes the last
-// one's kernels `idle`, `hang`, `crash`, `fault` or `trap`, its memory `full`, or `copies` fail.
+// one's kernels `idle`, `hang`, `crash`, `fault`, `trap`, `reset` it or find no `scratch`; its
+// memory `full`; or its `copies` or `queues` fail. If the host touches a GPU's memory, it crashes.
 #define _GNU_SOURCE
 #include <elf.h>
 #include <hsa/hsa.h>
@@ -23,6 +24,7 @@
 #define HANDLE(pointer) {(uint64_t)(pointer)}
 
 enum { CPU = 1, FIRST_GPU, PACKETS = 64, GROUP_BYTES = 65536, MEMORY_BYTES = 256 << 20 };
+enum { WAVE_PRIVATE_BYTES = 8387584, HW_EXCEPTION_EVENT = 1 };  // From ROCr 6's source.
 enum { FINE, KERNARG, COARSE, GROUP };  // A pool's handle is four times its agent's, plus this.
 
 struct memory {
@@ -92,4 +94,5 @@ uint64_t ticks(void);
 struct memory *find(const void *address, size_t size, int agent);
 char *map(size_t size, int pool);
 void unmap(void *start);
-void run_kernel(const hsa_kernel_dispatch_packet_t *packet, const char *chip);
+void protect_gpus(int protection);
+void run_kernel(const hsa_kernel_dispatch_packet_t *packet, int agent);

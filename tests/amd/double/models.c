@@ -19,12 +19,13 @@ static void prove(const struct arguments *given, const uint64_t *at, int inside,
     out[5] = inside * factor;
 }
 
-void run_kernel(const hsa_kernel_dispatch_packet_t *packet, const char *chip) {
+void run_kernel(const hsa_kernel_dispatch_packet_t *packet, int agent) {
     const char *model = getenv("DOUBLE_KERNEL") ?: "prove";
     const struct arguments *given = packet->kernarg_address;
     const struct header *header = &given->header;
     const uint64_t *size = header->local_size, *last = header->last_block;
     uint64_t blocks = (last[0] + 1) * (last[1] + 1) * (last[2] + 1);
+    find(given->data, sizeof *given->data, agent);
     if (!strcmp(model, "count")) {  // Threads.
         *(uint64_t *)given->data +=
             (uint64_t)packet->grid_size_x * packet->grid_size_y * packet->grid_size_z;

@@ -30,8 +30,11 @@ void leave(int *unused) {
     pthread_mutex_unlock(&lock);
     if (work && flawed(work->agent, "trap")) {
         work->queue->on_error(HSA_STATUS_ERROR_EXCEPTION, &work->queue->public, 0);
+    } else if (work && flawed(work->agent, "scratch")) {
+        work->queue->on_error(HSA_STATUS_ERROR_OUT_OF_RESOURCES, &work->queue->public, 0);
     } else if (work) {
         hsa_amd_event_t event = {HSA_AMD_GPU_MEMORY_FAULT_EVENT, {{{work->agent}, 0xbad000}}};
+        if (flawed(work->agent, "reset")) event.event_type = (int)HW_EXCEPTION_EVENT;
         if (!on_event || on_event(&event, 0)) abort();
     }
 }
@@ -59,7 +62,8 @@ struct memory *find(const void *address, size_t size, int agent) {
 
 char *map(size_t size, int pool) {
     struct memory *memory = NEW(memory);
-    char *start = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int protection = pool % 4 == COARSE ? PROT_NONE : PROT_READ | PROT_WRITE;
+    char *start = mmap(0, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise(start, size, MADV_DONTFORK);
     *memory = (struct memory){memories, start, size, pool, 1 << pool / 4};
     memories = memory;
@@ -74,6 +78,11 @@ void unmap(void *start) {
     *link = memory->next;
     used[memory->pool / 4] -= memory->size;
     munmap(start, memory->size);
+}
+
+void protect_gpus(int protection) {
+    for (struct memory *each = memories; each; each = each->next)
+        if (each->pool % 4 == COARSE) mprotect(each->start, each->size, protection);
 }
 
 // The system and its agents.
@@ -186,6 +195,7 @@ hsa_status_t hsa_amd_agents_allow_access(uint32_t count, const hsa_agent_t *agen
     ENTER;
     struct memory *memory = find(start, 1, 0);
     REQUIRE(count && !flags && memory->start == start);
+    memory->agents = 1 << memory->pool / 4;  // Each call replaces the list.
     while (count--) memory->agents |= 1 << agents[count].handle;
     return HSA_STATUS_SUCCESS;
 }

@@ -19,6 +19,9 @@ static void check_dispatch(const hsa_kernel_dispatch_packet_t *packet, int agent
             packet->kernel_object % 64 == 0);
     REQUIRE(!(kernel->properties & DYNAMIC_STACK) &&
             packet->private_segment_size == kernel->private_bytes);
+    int wave = strncmp(chips[agent], "gfx9", 4) ? 32 : 64;
+    REQUIRE(wave == 32 || !(kernel->properties & WAVE_32));
+    REQUIRE((uint64_t)packet->private_segment_size * wave <= WAVE_PRIVATE_BYTES);
     REQUIRE(packet->group_segment_size <= GROUP_BYTES && !packet->reserved0 && !packet->reserved2);
     REQUIRE(packet->setup == 3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS);
     REQUIRE(find(packet->kernarg_address, kernel->argument_bytes, agent)->pool % 4 == KERNARG);
@@ -96,13 +99,18 @@ static int step(void) {
         check_dispatch(packet, agent);
         REQUIRE(!memcmp(work->snapshot, packet->kernarg_address, work->size));
         if (flawed(agent, "crash")) _exit(3);
-        if (flawed(agent, "fault") || flawed(agent, "trap")) culprit = work;
+        if (flawed(agent, "fault") || flawed(agent, "trap") || flawed(agent, "reset") ||
+            flawed(agent, "scratch"))
+            culprit = work;
         if ((is_halted = culprit || flawed(agent, "hang"))) return 0;
-        if (!flawed(agent, "idle")) run_kernel(packet, chips[agent]);
+        protect_gpus(PROT_READ | PROT_WRITE);
+        if (!flawed(agent, "idle")) run_kernel(packet, agent);
     } else if (!work->queue) {
         find(work->target, work->size, agent), find(work->source, work->size, agent);
+        protect_gpus(PROT_READ | PROT_WRITE);
         memcpy(work->target, work->source, work->size);
     }
+    protect_gpus(PROT_NONE);
     if (work->queue) slot(work->queue, work->queue->read++)->header = HSA_PACKET_TYPE_INVALID;
     for (int each = 0; each < 5; each++)
         if (work->waits[each]) work->waits[each]->users--;
@@ -175,6 +183,7 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32
     REQUIRE(agent.handle >= FIRST_GPU && size == PACKETS && type == HSA_QUEUE_TYPE_MULTI &&
             ++made[agent.handle] <= 8);
     REQUIRE(on_error && private_bytes == UINT32_MAX && group_bytes == UINT32_MAX);
+    if (flawed(agent.handle, "queues")) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     struct queue *queue = NEW(queue);
     struct signal *doorbell = NEW(signal);
     *doorbell = (struct signal){"signal", .rings = queue};

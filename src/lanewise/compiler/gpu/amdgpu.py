@@ -1,6 +1,7 @@
 """AMD's instruction sets, as code objects of version 5. LLVM's AMDGPUUsage gives the ABI."""
 
 import re
+from functools import partial
 from math import tau
 
 import llvmlite.binding as llvm
@@ -8,7 +9,7 @@ import llvmlite.binding as llvm
 from lanewise.compiler import lld
 from lanewise.compiler.frontends import text
 from lanewise.compiler.gpu import instructions, nvptx
-from lanewise.compiler.gpu.code import AMD_WAVES
+from lanewise.compiler.gpu.code import AMD_LONG_WAVE, AMD_WAVES
 from lanewise.compiler.gpu.instructions import estimate
 from lanewise.compiler.gpu.target import ALL_AGREE, SHARED, GpuTarget
 from lanewise.compiler.program import CompileError, Program
@@ -52,9 +53,12 @@ define internal i64 @__lw_ballot(i32 %predicate) alwaysinline convergent {{
   %votes = call i64 @llvm.amdgcn.ballot.i64(i1 %vote)
   ret i64 %votes
 }}
+"""
+# Not `ds.bpermute`, which on gfx1100 stays within each half of a long wave.
+_SHUFFLE = """
 define internal i32 @__lw_shuffle_32(i32 %x, i32 %lane) alwaysinline convergent {{
-  %byte = shl i32 %lane, 2
-  %result = call i32 @llvm.amdgcn.ds.bpermute(i32 %byte, i32 %x)
+  %present = urem i32 %lane, {wave}
+  %result = call i32 @llvm.amdgcn.wave.shuffle.i32(i32 %x, i32 %present)
   ret i32 %result
 }}
 """
@@ -74,7 +78,10 @@ _UNUSED = (
     *("multigrid-sync-arg", "default-queue", "completion-action"),
 )
 # If a function might recurse, the size of the stack would be left for the device to guess.
-_ATTRIBUTES = " ".join(["norecurse", *(f'"amdgpu-no-{name}"' for name in _UNUSED)])
+# No kernel has matrix instructions, for which half of an Instinct's registers would be set aside.
+_ATTRIBUTES = " ".join(
+    ["norecurse", '"amdgpu-agpr-alloc"="0"', *(f'"amdgpu-no-{name}"' for name in _UNUSED)]
+)
 _VERSION = (
     '\n!llvm.module.flags = !{!9000}\n!9000 = !{i32 1, !"amdhsa_code_object_version", i32 500}\n'
 )
@@ -91,7 +98,7 @@ def _adapt(ir: str, program: Program) -> str:
     return instructions.substitute(ir, program, _ESTIMATES, {}, tests)
 
 
-def _legalise(ir: str) -> str:
+def _legalise(ir: str, features: str) -> str:
     """Stack slots and variables get their address spaces, behind casts that LLVM sees through."""
     spaces: dict[str, str] = {}
 
@@ -111,7 +118,8 @@ def _legalise(ir: str) -> str:
         r'\n  \1 = addrspacecast ptr addrspace(5) %"\2.slot" to ptr',
         _LIFETIME.sub("", ir),
     )
-    return _DEFINITION.sub(rf"\1 {_ATTRIBUTES} {{", ir) + _VERSION
+    # Each function names its features, since one code object may hold waves of both sizes.
+    return _DEFINITION.sub(rf'\1 {_ATTRIBUTES} "target-features"="{features}" {{', ir) + _VERSION
 
 
 def target(chip: str) -> GpuTarget:
@@ -119,24 +127,29 @@ def target(chip: str) -> GpuTarget:
         raise CompileError(f"error: {chip} is not one of {', '.join(AMD_WAVES)}\n")
     for option in _OPTIONS:
         llvm.set_option("lanewise", option)
+    return _target(chip, AMD_WAVES[chip])._replace(others=(_target(chip, AMD_LONG_WAVE),))
+
+
+def _target(chip: str, wave: int) -> GpuTarget:
+    # On a Radeon, a group stays on one compute unit, so that its barriers need not empty the cache.
+    features = f"+wavefrontsize{wave}" + ",+cumode" * (AMD_WAVES[chip] < AMD_LONG_WAVE)
     return GpuTarget(
         triple="amdgcn-amd-amdhsa",
         processor=chip,
-        # A group stays on one compute unit, so that its barriers need not empty the cache.
-        features="+wavefrontsize32,+cumode" if AMD_WAVES[chip] == 32 else "",
-        sub_group_size=AMD_WAVES[chip],
+        features=features,
+        sub_group_size=wave,
         convention="amdgpu_kernel",
         thread_id="@llvm.amdgcn.workitem.id.{}",
         block_id="@llvm.amdgcn.workgroup.id.{}",
         most_threads='"amdgpu-flat-work-group-size"="1,{}"',
         group_scope="workgroup",
         device_scope="agent",
-        support=_SUPPORT + instructions.SHUFFLE_64,
+        support=_SUPPORT + _SHUFFLE.format(wave=wave) + instructions.SHUFFLE_64,
         adapt=_adapt,
         parameter="ptr addrspace(4) byref([{} x i8]) align 16 %kernarg",
         prologue="%launch = addrspacecast ptr addrspace(4) %kernarg to ptr",
         most_blocks=_MOST_BLOCKS,
         stand_in=nvptx.target(90),
-        legalise=_legalise,
+        legalise=partial(_legalise, features=features),
         link=lambda content: lld.link([content], "--no-undefined"),
     )

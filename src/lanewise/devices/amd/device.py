@@ -3,7 +3,7 @@
 from contextlib import suppress
 from ctypes import byref, c_bool, c_uint32
 
-from lanewise.compiler.gpu.code import AMD_WAVES, MAX_GROUP_ITEMS
+from lanewise.compiler.gpu.code import AMD_LONG_WAVE, AMD_WAVES, MAX_GROUP_ITEMS
 from lanewise.devices.amd import abi, backend_for, system
 from lanewise.devices.amd.modules import AmdModule
 from lanewise.devices.amd.queues import Gpu
@@ -43,6 +43,7 @@ class AmdDevice(GpuDevice):
             local_memory_bytes=local_memory_bytes(self._shared_bytes),
             max_group_items=MAX_GROUP_ITEMS,
             sub_group_size=AMD_WAVES[agent.chip],
+            other_sub_group_sizes=tuple({AMD_LONG_WAVE} - {AMD_WAVES[agent.chip]}),
             shares_addresses=True,
             vendor_id=0x1002,
             clock_mhz=agent.info(abi.AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY),

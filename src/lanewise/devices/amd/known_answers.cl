@@ -1,6 +1,7 @@
 // What a card must get right before it is offered. known_answers.py has the answers.
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
+__attribute__((intel_reqd_sub_group_size(WAVE)))
 kernel void prove(global int *out, int factor) {
     local int tile[128];
     int kept[300];

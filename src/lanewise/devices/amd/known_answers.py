@@ -39,20 +39,23 @@ def examine(device: AmdDevice) -> None:
     if _read(stream, address, 2 * _HALF_BYTES) != bytes(_HALF_BYTES) + sent:
         raise DeviceError("what was written, copied and filled does not read back")
     if compiler.is_installed():
-        _examine_kernel(device, stream, address)
+        for wave in device.info.sub_group_sizes:
+            _examine_kernel(device, stream, address, wave)
 
 
-def _examine_kernel(device: AmdDevice, stream: Stream, address: int) -> None:
+def _examine_kernel(device: AmdDevice, stream: Stream, address: int, wave: int) -> None:
     from lanewise.compiler.frontends import opencl_c
     from lanewise.devices.amd import backend
 
-    program, _ = opencl_c.build(Path(__file__).with_suffix(".cl").read_bytes(), "-cl-std=CL3.0")
+    source = Path(__file__).with_suffix(".cl").read_bytes()
+    program, _ = opencl_c.build(source, f"-cl-std=CL3.0 -DWAVE={wave}")
     compiled = backend.compile_kernel(program, "prove", Facts(), (device.context.agent.chip,))
     signature = program.kernels["prove"]
     dispatch = device.load(None).find_kernel(signature, compiled).prepare(device, _GRID)
     arguments = struct.pack("<Qi", address, _FACTOR).ljust(signature.block_size, b"\0")
+    stream.fill(address, b"\0", _HALF_BYTES)
     stream.settle(stream.launch(dispatch, arguments, 0))
-    items, wave = range(256), device.info.sub_group_size
+    items = range(256)
     total, *rows = array("i", _read(stream, address, 4 + 4 * len(_SUBJECTS) * len(items)))
     found = iter(rows)
     for item in items:

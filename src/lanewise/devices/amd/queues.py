@@ -12,9 +12,10 @@ from lanewise.devices.amd.rocr import check, describe, hsa, output
 from lanewise.devices.amd.system import Agent, Signal, System
 from lanewise.devices.gpu.context import GpuContext
 from lanewise.devices.gpu.staging import CHUNK_BYTES, Lane, Staging
-from lanewise.devices.interface import DeviceError
+from lanewise.devices.interface import DeviceError, OutOfMemoryError
 
 COPY_FAILED = "the GPU failed to copy memory"
+_LOST = "this process cannot use that GPU again"
 
 # Each packet waits for those before it. Copy engines and the host share no cache with kernels.
 IN_ORDER = (
@@ -34,20 +35,21 @@ class Gpu(GpuContext):
         self.system, self.agent = system, agent
         self.staging = Staging(self, lambda: _Lane(self))
         self.on_error = _ERROR_HANDLER(self._on_error)
-        self._fault = ""
+        self._error = abi.STATUS_SUCCESS  # What has stopped one of its queues.
         self._rings: dict[int, Ring] = {}
         self._turns = count()
 
     def __enter__(self) -> None:
         super().__enter__()
-        if fault := self._fault or self.system.fault:
-            raise DeviceError(fault)
+        if self.system.fault:
+            raise DeviceError(f"{self.system.fault}; this process cannot use AMD GPUs again")
+        if self._error == abi.STATUS_ERROR_OUT_OF_RESOURCES:
+            raise OutOfMemoryError(f"the GPU had no room for a kernel's private memory; {_LOST}")
+        if self._error:
+            raise DeviceError(f"a kernel faulted on the GPU: {describe(self._error)}; {_LOST}")
 
     def _on_error(self, status: int, queue: object, data: object) -> None:
-        self._fault = (
-            f"a kernel faulted on the GPU: {describe(status)}; "
-            "this process cannot use that GPU again"
-        )
+        self._error = status
 
     def ring(self) -> "Ring":
         """Streams share them. That cannot deadlock, since work waits only for earlier work."""
@@ -76,7 +78,6 @@ class Ring:
         kind = abi.QUEUE_TYPE_MULTI, gpu.on_error, None, _UNKNOWN, _UNKNOWN
         self._handle = output(hsa.queue_create, agent.handle, size, *kind)
         check(hsa.amd_profiling_set_profiler_enabled(self._handle, 1))
-        gpu.system.running.add(agent.handle)
         queue = abi.Queue.from_address(self._handle)
         self._gpu, self._size, self._doorbell = gpu, queue.size, queue.doorbell_signal
         self._bytes = host_memory.view(queue.base_address, queue.size * _PACKET_BYTES)

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from lanewise.devices.amd import abi
-from lanewise.devices.interface import DeviceError, UnavailableError
+from lanewise.devices.interface import DeviceError, OutOfMemoryError, UnavailableError
 
 LIBRARY = "libhsa-runtime64.so.1"
 _ROCM_FOLDER = "/opt/rocm/lib/"  # AMD's own packages put it off the loader's path.
@@ -93,7 +93,8 @@ def describe(status: int) -> str:
 
 def check(status: int) -> None:
     if status:
-        raise DeviceError(f"ROCr reports: {describe(status)}")
+        is_full = status == abi.STATUS_ERROR_OUT_OF_RESOURCES
+        raise (OutOfMemoryError if is_full else DeviceError)(f"ROCr reports: {describe(status)}")
 
 
 def output(function: Callable[..., int], *arguments: object, type_: Any = c_uint64) -> Any:

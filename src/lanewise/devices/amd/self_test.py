@@ -9,10 +9,12 @@ from lanewise.devices.amd.device import AmdDevice
 from lanewise.devices.amd.system import Agent, system
 from lanewise.devices.interface import Device, DeviceError, UnavailableError
 
-SECONDS = 60
+SECONDS = 30  # Well within the time that `lanewise doctor` gives a driver.
 
+# It has a time limit of its own, lest it outlive a host that is killed while it waits.
 _PROGRAM = """
-import os, sys
+import faulthandler, os, sys
+faulthandler.dump_traceback_later({} + 1, exit=True)
 sys.path += sys.argv[2:]
 from lanewise.devices.amd.known_answers import main
 main(int(sys.argv[1]))
@@ -65,7 +67,7 @@ def _run(index: int) -> str:
     from lanewise.compiler.server_process import import_folders
 
     child = subprocess.Popen(
-        [built.python, "-I", "-S", "-c", _PROGRAM, str(index), *import_folders()],
+        [built.python, "-I", "-S", "-c", _PROGRAM.format(SECONDS), str(index), *import_folders()],
         env={name: value for name, value in os.environ.items() if name != "LD_PRELOAD"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -86,13 +88,15 @@ def _run(index: int) -> str:
 
 
 def _software() -> tuple[object, ...]:
-    """The kernel and its driver, ROCr, and whether kernels can be tested. Keys add our release."""
+    """The driver, ROCr and its settings, and whether kernels are tested. Keys add our release."""
     stem = "/" + rocr.LIBRARY
     paths = {
         line.split(None, 5)[5] for line in _read("/proc/self/maps").split("\n") if stem in line
     }
     files = [(path, os.stat(path).st_mtime_ns) for path in sorted(filter(os.path.exists, paths))]
-    return os.uname().release, _read("/sys/module/amdgpu/version"), files, compiler.is_installed()
+    variables = sorted(each for each in os.environ.items() if each[0].startswith("HSA_"))
+    driver = os.uname().release, _read("/sys/module/amdgpu/version")
+    return *driver, files, variables, compiler.is_installed()
 
 
 def _read(path: str) -> str:

@@ -43,6 +43,7 @@ class AmdStream(GpuStream):
         self._trials: deque[tuple[Completion, Trial, Timer]] = deque()
         self._timer: Timer | None = None  # Of the operation that is being submitted.
         self._backwards = 0
+        gpu.system.running.add(gpu.agent.handle)
         with gpu:
             if timed:
                 check(hsa.amd_profiling_async_copy_enable(True))

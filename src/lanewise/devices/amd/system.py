@@ -19,6 +19,7 @@ _KERNARG, _FINE = (
     abi.AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT,
     abi.AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED,
 )
+_RESET_EVENT = 1  # AMD_GPU_HW_EXCEPTION_EVENT, which Debian's header predates. Its agent is first.
 _LOOKS_PER_SECOND = 20  # After a fault no signal changes, so a wait must look up now and then.
 _SLAB_BYTES = 256 << 10
 
@@ -118,21 +119,22 @@ class System:
         self._signals: list[int] = []
         self._blocks: dict[int, list[int]] = {}
         self.fault = ""
-        self.running: set[int] = set()  # The agents that we have queues on.
+        self.running: set[int] = set()  # The agents that we have streams on.
         self.shares = False  # Kernels may write to memory that the program can name as the host's.
         self._handler = _EVENT_HANDLER(self._on_event)
         check(hsa.amd_register_system_event_handler(self._handler, None))
 
     def _on_event(self, event: Any, _: object) -> int:
         """ROCr aborts the process unless a handler succeeds. It reports no second fault."""
-        found = event.contents
-        fault = found.memory_fault
-        if found.event_type != abi.AMD_GPU_MEMORY_FAULT_EVENT or fault.agent not in self.running:
+        kind, fault = event.contents.event_type, event.contents.memory_fault
+        if fault.agent not in self.running:  # It is another library's affair.
             return abi.STATUS_ERROR
-        self.fault = (
-            f"a kernel faulted on the GPU at address {fault.virtual_address:#x}; "
-            "this process cannot use AMD GPUs again"
-        )
+        if kind == abi.AMD_GPU_MEMORY_FAULT_EVENT:
+            self.fault = f"a kernel faulted on the GPU at address {fault.virtual_address:#x}"
+        elif kind == _RESET_EVENT:
+            self.fault = "the driver has reset the GPU, after a hang or a memory error"
+        else:
+            return abi.STATUS_ERROR
         return abi.STATUS_SUCCESS
 
     def allocate_on_host(self, size: int, pool: int = 0) -> int:
