@@ -44,6 +44,10 @@ def _statement(statement):
             return f"{spell(place)} = {spell(value)};"
         case t.Atomic("ticket", place):
             return f"atomic_add(&{spell(place)} + 1, atomic_inc(&{spell(place)}));"
+        case t.Atomic("retry", place, value) if place.type.real:
+            at, new = f"(volatile global int *)&{spell(place)}", f"as_float(old) + {spell(value)}"
+            attempt = f"(seen = atomic_cmpxchg({at}, old, as_int({new}))) != old"
+            return f"for (int old = 0, seen; {attempt};) old = seen;"
         case t.Atomic("retry", place, value):
             type, at = place.type.name, f"&{spell(place)}"
             new = f"({type})((uint)old + (uint){spell(value)})"

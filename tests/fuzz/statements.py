@@ -243,6 +243,7 @@ class Statements(Expressions):
         start, symbol = self.variable(counter.type, "from"), self.rng.choice(("<", "<="))
         if self.chance(0.5):
             step, end = 1, binary(start, "+", trips)
+            symbol = self.rng.choice((symbol, symbol, "!="))
         else:
             step, end = self.rng.choice((128, 512)), self.number(scope, 200, 256, 300, 700)
         loop = t.Loop(binary(counter, symbol, end), increment(counter, "+", step), body)
@@ -289,6 +290,9 @@ class Statements(Expressions):
                 self.uniform_store,
                 self.global_atomic,
                 self.bounded_store,
+                self.search,
+                self.far_taps,
+                self.real_atomic,
             )
         )
 
@@ -380,3 +384,30 @@ class Statements(Expressions):
         end = self.argument(self.index_type, self.rng.randint(0, self.items))
         place = element(self.buffer(self.rng.choice(STORED), "out"), scope.place.index)
         return [t.If(binary(scope.place.index, "<", end), tuple(self.store(scope, place)))]
+
+    def search(self, scope):
+        """One way out of the loop does a little work, and then joins the other."""
+        k, found = self.variable(t.INT, "i"), self.variable(t.INT, "found")
+        item = element(self.input(t.UCHAR), below(binary(self.index(scope, 1), "+", k), 200))
+        stop = t.If(binary(item, ">", 150), (t.Assign(found, binary(k, "*", 3)), BREAK))
+        trips = cast(t.INT, below(self.index(scope), 9))
+        loop = self.counted(k, trips, (stop,))
+        return [t.Declare(found, constant(found, -1)), *loop, *fold(scope, found)]
+
+    def far_taps(self, scope):
+        """A test for the edge, on a sum whose terms a loop moves by different amounts."""
+        k, at = self.variable(t.INT, "i"), self.variable(t.INT, "at")
+        body = [t.Declare(at, binary(k, "*", self.rng.choice((1, 30, 40))))]
+        for _ in range(self.rng.randint(0, 5)):
+            term = below(self.rng.choice((k, self.uniform(scope))), self.rng.choice((3, 7, 40)))
+            body += [increment(at, "+", term), *fold(scope, at)]
+        body.append(increment(at, "+", binary(cast(t.INT, scope.place.ids[0]), "*", 8)))
+        tap = self.accumulate(scope, element(self.global_input(scope), at))
+        body.append(t.If(binary(at, "<", self.rng.choice((500, 1000, 2000))), tuple(tap)))
+        trips = cast(t.INT, below(element(self.input(t.UCHAR), constant(k, 0)), 4))
+        return self.counted(k, trips, tuple(body))
+
+    def real_atomic(self, scope):
+        """All add the same number, so their order does not show."""
+        place = element(self.buffer(t.FLOAT, "counts"), below(self.index(scope), 6))
+        return [t.Atomic("retry", place, self.literal(t.FLOAT))]
