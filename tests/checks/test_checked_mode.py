@@ -129,6 +129,12 @@ def test_only_the_launch_at_fault_fails_and_it_is_reported_once(rig, capfd, monk
     assert (tmp_path / "log").read_text() == report + "\n"
 
 
+def test_a_buffer_smaller_than_its_element(rig):
+    kernel = rig.kernel("kernel void k(global int2 *x) { x[0] = 1; }", rig.buffer([0]))
+    (event := rig.queue.launch(kernel, (1,))).wait()
+    assert "argument 0 (x), which is too small for one element of 8 bytes" in str(event.error)
+
+
 def test_what_lists_a_faulty_launch_does_not_run(rig):
     source = """kernel void k(volatile global int *data, int at) {
         for (int i = 0; i < 100000; i++) data[1] = i;

@@ -136,11 +136,12 @@ def _describe(
         return f"{who} {verb} through a null pointer"
     start, offset = starts.get(target, 0), (fault.index << site.shift) + rest
     count = (size - start) // element
-    valid = f"{-(start // element)} to {count - 1}" if size >= element else "none"
+    valid = f"whose indices are {-(start // element)} to {count - 1}"
+    if size < element:
+        valid = f"which is too small for one element of {element} bytes"
     return (
         f"{who} {verb} index {(offset - start) // element} of {_name(target, program, signature)}, "
-        f"whose indices are {valid} "
-        f"({site.size or 'some'} bytes at offset {offset} in an allocation of {size})"
+        f"{valid} ({site.size or 'some'} bytes at offset {offset} in an allocation of {size})"
     )
 
 
