@@ -3,7 +3,7 @@
 Work-items that run in step would never get past one.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.flow import Flow, Loop
@@ -11,14 +11,18 @@ from lanewise.compiler.ir.flow import Flow, Loop
 
 def find_wait(flow: Flow) -> int | None:
     """The line of an atomic or volatile read that decides how long a loop goes on."""
+    return next((line for _, line in waiting_loops(flow)), None)
+
+
+def waiting_loops(flow: Flow) -> Iterator[tuple[Loop, int]]:
+    """Each with the line of its read."""
     for loop in flow.loops:
         inside = {value for block in loop.blocks for value in block.body}
         if not any(value.is_ordered for value in inside) or _is_counted(loop, inside, flow):
             continue
         branches = (block.terminator for block in loop.blocks)
         if lines := [value.line for value in _inputs(branches, inside) if value.is_ordered]:
-            return min(lines)
-    return None
+            yield loop, min(lines)
 
 
 def _is_counted(loop: Loop, inside: set[Value], flow: Flow) -> bool:
