@@ -20,6 +20,7 @@ from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.retries import fuse_retries
 from lanewise.compiler.passes.strides import dissolve
 from lanewise.compiler.passes.waits import find_wait
+from lanewise.compiler.passes.yielding import yield_while_waiting
 from lanewise.compiler.prepare import ARGUMENTS, KERNEL, id_limit, pointer_name, primitive_range
 from lanewise.compiler.primitives import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.compiler.program import Kind, Signature
@@ -75,6 +76,8 @@ class Kernel:
             (*primitives.CROSS_LANE, primitives.SUB_GROUP_ID, primitives.SUB_GROUP_LANE)
         )
         self.waiting_line = find_wait(canonical_flow(self.function))
+        if self.has_sub_groups and self.waiting_line is not None:
+            yield_while_waiting(self.function)
         # Sub-groups follow linear ids, so unless rows hold whole ones the group is one long row.
         local = facts.local_size
         whole_rows = local and (local[0] % self.sub_group_size == 0 or local[1] * local[2] == 1)
