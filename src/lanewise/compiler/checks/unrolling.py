@@ -77,7 +77,8 @@ def _iterate(
     loop: Block, carried: dict[Value, Value], stages: dict[Value, int]
 ) -> dict[Value, Value]:
     """Copy one iteration, and give each copy the first stage in which it may run."""
-    copies, safe_stage = {}, 1  # The first stage only finds whether the batch is whole.
+    copies: dict[Value, Value] = {}
+    safe_stage = 1  # The first stage only finds whether the batch is whole.
     for value in loop.body[len(carried) :]:
         args = [copies.get(arg) or carried.get(arg, arg) for arg in value.args]
         copies[value] = copy = value.like(value.type, args)
