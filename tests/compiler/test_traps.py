@@ -324,3 +324,26 @@ def test_edge_test_on_a_long_sum(run, terms):
         at = partial[-1] + np.arange(5003)
         expected += np.where(at < 3000, at, 0)
     assert_array_equal(run(source, (5003,), None, data, ints(5003))[1], expected)
+
+
+def test_window_that_wraps_for_some_work_items(run):
+    source = """kernel void k(global uint *out, global const uint *width) {
+        uint first = get_global_id(0) - 2000, end = first + *width, sum = 0;
+        for (uint i = first; i < end; i += 3) sum = sum * 5 ^ i;
+        out[get_global_id(0)] = sum;
+    }"""
+    first, expected = np.arange(5003, dtype=np.uint32) - 2000, np.zeros(5003, np.uint32)
+    out, _ = run(source, (5003,), None, expected, np.uint32([9]))
+    for step in (0, 3, 6):
+        expected = expected * 5 ^ first + step
+    assert_array_equal(out, expected * (first < first + 9))
+
+
+def test_edge_that_only_distant_taps_cross(run):
+    source = """kernel void k(global const int *in, global int *out) {
+        int id = get_global_id(0), sum = 0;
+        for (int tap = 0; tap < 251; tap++) sum += in[min(id + tap, 4000)];
+        out[id] = sum;
+    }"""
+    _, out = run(source, (5003,), None, np.arange(4001, dtype=np.int32), ints(5003))
+    assert_array_equal(out, np.minimum(np.arange(5003)[:, None] + np.arange(251), 4000).sum(1))
