@@ -156,6 +156,8 @@ REFUSED = {
     "v = np.zeros(i)": "must be constant",
     "for _ in range(i): v, x = x, np.zeros(1)": "two kinds of memory",
     "with x: pass": "`try` or `with`",
+    "v = zip(x, x)": "iterator cannot be kept",
+    "x[0] = np.zeros(()) + 1": "index it with",
     "import os": "imports",
     "return i": "cannot return a value",
 }

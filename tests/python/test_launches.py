@@ -99,6 +99,43 @@ def test_a_repeated_call_sees_every_change():
         axpy[3](x, y)
 
 
+def test_a_notebook_may_change_anything_between_calls():
+    cells = """if True:
+        import collections, math, types, numpy as np, lanewise as lw
+        xp, options, table, out = math, {"by": 1}, np.ones(1), np.zeros(1)
+        chosen, recent, flags = {1}, collections.deque([1]), {}
+        def helper(v, weights=table, *, extra=0): return v * weights[0] + extra
+        @lw.kernel
+        def k(out):
+            out[0] = helper(abs(-2)) + xp.e + np.int8(100) * options["by"] * 2
+            out[0] += max(chosen) + sum(recent) + bool(flags) + (9 in chosen)
+    """
+    scope = {}
+    exec(cells, scope)
+    results = []
+    for change in (
+        "pass",
+        "table[0] = 3",
+        "chosen.add(9)",
+        "recent.append(1000)",
+        "flags[1] = 1",
+        "helper.__kwdefaults__['extra'] = 5",
+        "helper.__defaults__ = ([4],)",
+        "helper.__code__ = (lambda v, weights=0, *, extra=0: v - extra).__code__",
+        "def abs(v): return 70",
+        "options = {'by': 1.0}",
+        "xp = types.SimpleNamespace(e=0.5)",
+        "xp = types.SimpleNamespace(e=0.5)\nk[1](out)\nxp.e = 9",
+    ):
+        exec(change, scope)
+        found, expected = np.zeros(1), np.zeros(1)
+        scope["k"][1](found)
+        lw.interpret(scope["k"])[1](expected)
+        assert found == expected, change
+        results.append(found[0])
+    assert len(set(results)) == len(results)
+
+
 def test_hot_code_allows_for_overlap_and_new_shapes():
     script = """if True:
         import lanewise as lw, numpy as np

@@ -23,7 +23,7 @@ from lanewise.api.python.arrays import DeviceArray, adopt
 from lanewise.api.python.choice import Device, Request, scope
 from lanewise.api.python.staging import Buffer, Stage
 from lanewise.api.python.views import View, finish
-from lanewise.compiler.frontends.python.captures import Capture
+from lanewise.compiler.frontends.python.captures import GONE, Capture
 from lanewise.compiler.frontends.python.language import LocalMemory
 
 MOST_CALLS = 32  # That a thread keeps ready for one kernel.
@@ -167,7 +167,7 @@ class Launchable(ABC):
             is_ready = call and call.key == key and call.is_plain
             for read, value in call.captures if is_ready else ():
                 is_ready &= read() is value
-        except (LookupError, AttributeError, ValueError):  # One is deleted, or the shape is odd.
+        except GONE:  # Or the shape is an array.
             is_ready = False
         if is_ready:
             _run(call, arguments)

@@ -69,7 +69,8 @@ def call(out: Writer, function: Value, arguments: list[Value], keywords: dict[st
     is_pure = is_cast or isinstance(function, np.ufunc) or module in ("math", "cmath")
     is_pure = is_pure or function in _PURE or (is_type and issubclass(function, BaseException))
     values = (*arguments, *keywords.values())
-    if is_pure and is_constant(values):
+    # A dictionary is watched for changes only item by item.
+    if is_pure and is_constant(values) and not any(isinstance(each, dict) for each in values):
         return fold(function, *arguments, **keywords)
     if is_type and issubclass(function, tuple) and hasattr(function, "_fields"):
         return fold(function, *arguments, **keywords)

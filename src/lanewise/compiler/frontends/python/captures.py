@@ -1,6 +1,7 @@
 """The values that a kernel takes from outside itself, which its code treats as constants."""
 
-from collections.abc import Callable, Hashable
+import sys
+from collections.abc import Callable, Hashable, MutableSequence
 from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -13,6 +14,10 @@ MOST_TABLE_BYTES = 64 << 10
 
 _STEADY_PACKAGES = ("builtins", "cmath", "lanewise", "math", "numpy")
 _MUTABLE = object()
+_BY_VALUE = int, str, bytes, range, frozenset, np.dtype
+
+GONE = LookupError, AttributeError, TypeError, ValueError
+"""What `Capture.read` raises once its value has been deleted."""
 
 
 class Capture(NamedTuple):
@@ -23,7 +28,7 @@ class Capture(NamedTuple):
     def is_current(self) -> bool:
         try:
             return (now := self.read()) is self.value or _fingerprint(now) == self.fingerprint
-        except (LookupError, AttributeError, ValueError):  # It has been deleted.
+        except GONE:
             return False
 
 
@@ -35,7 +40,7 @@ class Captures:
         """`get(owner, key)`, noted so that a launch can tell if it has changed since."""
         value = get(owner, key)
         frozen = _frozen(value)
-        if not (_is_steady(owner) or (isinstance(value, ModuleType) and _is_steady(value))):
+        if not (_is_steady(owner) or value is sys.modules["lanewise"]):
             same = _MUTABLE if _is_mutable(value) else value
             self.found[id(owner), key] = Capture(
                 partial(get, owner, key), same, _fingerprint(value)
@@ -53,7 +58,7 @@ def _is_steady(owner: object) -> bool:
 def _is_mutable(value: object) -> bool:
     if isinstance(value, tuple):
         return any(map(_is_mutable, value))
-    return isinstance(value, list | np.ndarray)
+    return isinstance(value, MutableSequence | set | np.ndarray)
 
 
 def _frozen(value: object) -> Value:
@@ -62,12 +67,17 @@ def _frozen(value: object) -> Value:
             f"an array from outside the kernel may have {MOST_TABLE_BYTES:,} bytes, and this has "
             f"{value.nbytes:,}: pass it as an argument"
         )
-    return tuple(map(_frozen, value)) if type(value) in (list, tuple) else value  # type: ignore[call-overload]
+    if type(value) is tuple or isinstance(value, MutableSequence):
+        return tuple(map(_frozen, value))
+    return frozenset(value) if isinstance(value, set) else value
 
 
 def _fingerprint(value: object) -> object:
-    if isinstance(value, list | tuple):
-        return [*map(_fingerprint, value)]
+    if isinstance(value, MutableSequence | set | tuple):
+        return type(value), [*map(_fingerprint, value)]
     if isinstance(value, np.ndarray | np.generic):
         return type(value), value.dtype, value.shape, value.tobytes()
-    return type(value), repr(value) if isinstance(value, float | complex) else value
+    if isinstance(value, float | complex):
+        return type(value), repr(value)
+    # An equal object will not do, as its attributes and items were taken from this one.
+    return type(value) if isinstance(value, _BY_VALUE) else id(value), value

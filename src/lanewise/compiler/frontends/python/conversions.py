@@ -151,6 +151,8 @@ def _is_nonzero(out: Writer, value: Scalar) -> Scalar:
 def truth(out: Writer, value: Value) -> Scalar | bool:
     if isinstance(value, Array | np.ndarray):
         raise RefusalError("an array is neither true nor false: test one element")
+    if isinstance(value, dict):
+        return bool(out.captures.take(lambda owner, _: bool(owner), value, bool))
     return bool(value) if is_tuple(value) or is_constant(value) else convert(out, value, BOOL)
 
 

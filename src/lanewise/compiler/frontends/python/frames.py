@@ -23,11 +23,13 @@ from lanewise.compiler.frontends.python.values import (
     INT,
     UNSET,
     Array,
+    Cursor,
     Maybe,
     RefusalError,
     Scalar,
     Slice,
     Value,
+    Zip,
     describe,
     is_constant,
     is_tuple,
@@ -60,14 +62,26 @@ def inline(out: Writer, lessons: Lessons, function: Any, /, *given: Value, **nam
         bound = inspect.signature(function, follow_wrapped=False).bind(*given, **named)
     except TypeError as error:
         raise RefusalError(f"`{code.co_name}` cannot be called so: {error}") from None
-    bound.apply_defaults()
     is_ours = function.__module__ == routines.__name__
+    is_inner = any(code in place.code.co_consts for place in out.places)
     out.places.append(Place(code, 0, code.co_firstlineno, is_ours))
     if code.co_flags & (_SUSPENDS | inspect.CO_VARKEYWORDS):
         raise RefusalError("kernels cannot have generators, coroutines or `**` parameters")
+    if not (is_ours or is_inner):  # A notebook's `%autoreload` changes functions in place.
+        out.captures.take(getattr, function, "__code__")
+        for name, parameter in bound.signature.parameters.items():
+            if name not in bound.arguments and parameter.default is not parameter.empty:
+                bound.arguments[name] = out.captures.take(_default, function, name)
+    bound.apply_defaults()
     result = _Frame(out, lessons, function).run(dict(bound.arguments.items()))
     out.places.pop()  # Only now: after an error, they say where it is.
     return result
+
+
+def _default(function: Any, name: str) -> object:
+    code = function.__code__
+    position = code.co_varnames.index(name) - code.co_argcount
+    return function.__defaults__[position] if position < 0 else function.__kwdefaults__[name]
 
 
 class NoReturnError(Exception):
@@ -200,6 +214,8 @@ class _Frame:
         self._stack.append(value)
 
     def store_fast(self, name: str) -> None:
+        if isinstance(self._stack[-1], Cursor | Zip):  # A second loop would start it afresh.
+            raise RefusalError("an iterator cannot be kept in a variable: make it in its `for`")
         self._variables[name] = self._stack.pop()
 
     def delete_fast(self, name: str) -> None:
@@ -210,9 +226,11 @@ class _Frame:
         if name not in scope and name not in built_ins:
             raise RefusalError(f"the name `{name}` is not defined")
         take = self._out.captures.take
-        self._stack.append(
-            take(operator.getitem, scope, name) if name in scope else built_ins[name]
-        )
+        if name in scope:
+            self._stack.append(take(operator.getitem, scope, name))
+        else:
+            take(operator.contains, scope, name)  # A global may come to hide it.
+            self._stack.append(built_ins[name])
 
     def _cell(self, name: str) -> CellType:
         """That of a variable of this function holds the frame, which knows the current value."""

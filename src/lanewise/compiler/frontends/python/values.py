@@ -179,6 +179,8 @@ def number(value: Value, kinds: str = "biufc") -> Number:
     if (found := type_of(value)) is None or found.kind not in kinds:
         wanted = "a number" if "c" in kinds else "a real number" if "f" in kinds else "an integer"
         hint = ": a kernel works on one element at a time" * isinstance(value, Array)
+        if isinstance(value, Array) and not value.shape:
+            hint = ": index it with `[()]`"
         raise RefusalError(f"{wanted} is needed, not {describe(value)}{hint}")
     return found
 
