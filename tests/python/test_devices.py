@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
-from lanewise.api.python import choice, dlpack
+from lanewise.api.python import choice, dlpack, staging
 from lanewise.devices import riscv
 
 
@@ -99,6 +99,41 @@ def test_device_arrays(where, apart):
     del array
     gc.collect()
     assert allocation() is None
+
+
+def test_the_gaps_in_a_view_are_left_to_others_during_a_launch(apart, monkeypatch):
+    whole, download = np.zeros((6, 3)), staging.download
+
+    def meanwhile(*details):
+        whole[:, 1] += 1
+        download(*details)
+
+    monkeypatch.setattr(staging, "download", meanwhile)
+    bump.on(apart)[6](whole[::-1, 0], whole[:, 2])
+    assert whole.tolist() == [[1, 2, 10]] * 6
+
+
+@pytest.mark.parametrize(
+    "key", [np.s_[..., 1], np.s_[::-1, 1:3], np.s_[1:, ::-2, 1::2], np.s_[1, None], np.s_[:, 2, 3]]
+)
+def test_setting_a_view_leaves_its_gaps_to_others(key, apart):
+    array, expected = lw.zeros((3, 4, 5), "i2", apart), np.full((3, 4, 5), -1)
+    expected[key] = values = np.arange(expected[key].size).reshape(expected[key].shape)
+
+    class Meanwhile:
+        def __array__(self, dtype=None, copy=None):
+            array.set(-1)
+            return values
+
+    array[key] = Meanwhile()
+    assert np.array_equal(array, expected)
+
+
+def test_the_interpreter_sees_that_device_arrays_overlap(apart):
+    array, nothing = lw.zeros(5, int, apart), lw.zeros(0, int, apart)
+    lw.interpret(bump)[4](array[1:], array[-2::-1])
+    lw.interpret(bump)[0](nothing, nothing)
+    assert array.get().tolist() == [10, 11, 11, 11, 1]
 
 
 def test_an_array_is_not_moved_in_silence(apart):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lanewise.api.python import choice, dlpack
 from lanewise.api.python.choice import Device, Request
-from lanewise.api.python.views import View, download, finish, upload
+from lanewise.api.python.views import View, download, finish, upload_elements
 from lanewise.compiler.frontends.python.values import dense_strides
 from lanewise.runtime import DeviceError, Memory
 
@@ -49,7 +49,9 @@ class DeviceArray:
         """A copy on the host."""
         if self.view.device is None or not self.size:
             return self._layout().copy("K") if self.size else np.empty(self.shape, self.dtype)
-        array, _ = self._mirror(with_contents=True)
+        self.allocation.settle()
+        array, start = self.view.mirror()
+        download(self.device, start, self._memory(), len(self.view.span))
         return array if self.view.is_dense else array.copy("K")
 
     def set(self, values: ArrayLike) -> None:
@@ -62,12 +64,12 @@ class DeviceArray:
             return
         given = View.of(values) if isinstance(values, np.ndarray) else None
         if given and given[1:4] == self.view[1:4] and given.is_dense:
-            self.allocation.settle()
             start = given.span.start
         else:
-            array, start = self._mirror(with_contents=not self.view.is_dense)
+            array, start = self.view.mirror()
             array[...] = values
-        upload(self.device, self._memory(), 0, start, len(self.view.span))
+        self.allocation.settle()
+        upload_elements(self.device, self._memory(), self.view, start)
 
     def reshape(self, *shape: Any) -> "DeviceArray":
         """A view. Raises ValueError if the strides allow none."""
@@ -153,13 +155,6 @@ class DeviceArray:
 
     def _memory(self) -> Memory:
         return Memory.borrow(self.device.context, self.view.span.start, len(self.view.span))
-
-    def _mirror(self, with_contents: bool) -> tuple[NDArray[Any], int]:
-        self.allocation.settle()
-        array, start = self.view.mirror()
-        if with_contents:
-            download(self.device, start, self._memory(), len(self.view.span))
-        return array, start
 
 
 def _place(device: Device) -> Device | None:

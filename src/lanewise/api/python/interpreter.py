@@ -23,6 +23,7 @@ from lanewise.api.python import choice
 from lanewise.api.python.arrays import DeviceArray, adopt
 from lanewise.api.python.kernels import Kernel
 from lanewise.api.python.launching import Sizes, parse_sizes
+from lanewise.api.python.staging import overlapping
 from lanewise.compiler.frontends.python.interface import DIMENSIONS
 from lanewise.compiler.frontends.python.language import LocalMemory, Shape, running
 
@@ -40,8 +41,7 @@ class Interpreted:
             x, y, z, *_ = *shape[::-1], 1, 1, 1
             local = (*native.local_size((x, y, z)), *[1] * (len(shape) - DIMENSIONS))
             local = local[: len(shape)][::-1]
-        copies: list[tuple[DeviceArray, Any]] = []
-        arguments = _on_host(self._kernel._in_order(given, named), copies)
+        arguments, copies = _on_host(self._kernel._in_order(given, named))
         counts = tuple(-(-size // step) for size, step in zip(shape, local, strict=True))
         launch = {"global_size": shape, "num_groups": counts}
         try:
@@ -53,7 +53,7 @@ class Interpreted:
                         work, launch | {"group_id": place}, local, native.info.sub_group_size
                     ).run()
         finally:
-            for array, copy in copies:
+            for array, copy in copies.items():
                 if array.view.writeable and copy.tobytes() != array.get().tobytes():
                     array.set(copy)
 
@@ -67,20 +67,37 @@ def interpret(kernel: Kernel) -> Interpreted:
     return Interpreted(kernel)
 
 
-def _on_host(argument: Any, copies: list[tuple[DeviceArray, Any]]) -> Any:
+def _each(change: Callable[[Any], Any], argument: Any) -> Any:
     if isinstance(argument, tuple) and type(argument) is not LocalMemory:
-        return getattr(argument, "_make", tuple)(_on_host(each, copies) for each in argument)
-    array = argument if isinstance(argument, np.generic) else adopt(argument, argument)
-    if not isinstance(array, DeviceArray):
-        return array
-    if array.view.device is None:
-        return np.asarray(array)
-    for earlier, copy in copies:
-        if earlier.view == array.view:
-            return copy
-    copies.append((array, copy := array.get()))
-    copy.flags.writeable = array.view.writeable
-    return copy
+        return getattr(argument, "_make", tuple)(_each(change, each) for each in argument)
+    return argument if isinstance(argument, np.generic) else change(argument)
+
+
+def _on_host(arguments: tuple[Any, ...]) -> tuple[Any, dict[DeviceArray, Any]]:
+    """With a copy for each device array. Those of arrays that overlap do so too."""
+    leaves: list[Any] = []
+    arguments = _each(lambda each: adopt(each, each), arguments)
+    _each(leaves.append, arguments)
+    resident = [each for each in leaves if isinstance(each, DeviceArray)]
+    copies = {}
+    for device in {array.device for array in resident}:
+        for span, members in overlapping([each for each in resident if each.device is device]):
+            space = np.empty(len(span), np.uint8)
+            for array in members:
+                view = array.view
+                if view.device and array.size:
+                    offset = view.address - span.start
+                    copy = np.ndarray(view.shape, view.dtype, space, offset, view.strides)
+                    copy[...] = array.get()
+                    copy.flags.writeable = view.writeable
+                    copies[array] = copy
+
+    def stand_in(each: Any) -> Any:
+        if not isinstance(each, DeviceArray):
+            return each
+        return copies[each] if each in copies else np.asarray(each)
+
+    return _each(stand_in, arguments), copies
 
 
 class _StoppedError(BaseException):

@@ -1,8 +1,9 @@
 """Takes the host's arrays to a device with memory of its own for one launch, and back."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from lanewise.api.python.arrays import DeviceArray
 from lanewise.api.python.choice import Device
 from lanewise.api.python.views import View, download, upload
 from lanewise.runtime import Kernel, Memory
@@ -25,6 +26,9 @@ class Buffer(NamedTuple):
         return self.reads or (self.writes and not self.is_filled)
 
 
+_Viewed = TypeVar("_Viewed", Buffer, DeviceArray)
+
+
 class Stage:
     """Arrays that overlap share an allocation, as they do on the host."""
 
@@ -33,7 +37,7 @@ class Stage:
         self._allocations: list[Memory] = []
         self._results: list[tuple[Buffer, Memory, bool]] = []
         self.bytes_in = self.bytes_out = 0
-        for span, members in _overlapping(buffers):
+        for span, members in overlapping(buffers):
             phase = span.start % _PHASE
             memory = Memory.allocate(device.context, phase + len(span))
             self._allocations.append(memory)
@@ -65,8 +69,8 @@ class Stage:
             memory.release()
 
 
-def _overlapping(buffers: Sequence[Buffer]) -> list[tuple[range, list[Buffer]]]:
-    groups: list[tuple[range, list[Buffer]]] = []
+def overlapping(buffers: Sequence[_Viewed]) -> list[tuple[range, list[_Viewed]]]:
+    groups: list[tuple[range, list[_Viewed]]] = []
     for buffer in sorted(buffers, key=lambda each: each.view.span.start):
         span, members = buffer.view.span, [buffer]
         if groups and span.start < groups[-1][0].stop:

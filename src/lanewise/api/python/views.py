@@ -1,5 +1,7 @@
 """Where an array's elements are, on the host or on a device, and copies between the two."""
 
+from collections.abc import Callable
+from itertools import product
 from math import prod
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -8,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.api.python.choice import Device
-from lanewise.runtime import Event, Memory
+from lanewise.runtime import Event, Layout, Memory, Queue
 
 
 class View(NamedTuple):
@@ -75,16 +77,34 @@ def finish(event: Event) -> None:
 
 
 def upload(device: Device, target: Memory, offset: int, address: int, size: int) -> None:
-    _copy(device, target, offset, None, address, size)
+    _copy(device, Queue.copy, target, offset, None, address, size)
+
+
+def upload_elements(device: Device, target: Memory, view: View, address: int) -> None:
+    """From a mirror at `address` to the view's span. Others may be writing between its elements."""
+    width, axes = view.dtype.itemsize, []
+    for stride, size in sorted(zip(map(abs, view.strides), view.shape, strict=True)):
+        if stride == width:
+            width *= size
+        elif stride and size > 1:
+            axes.append(range(0, stride * size, stride))
+    if not axes:
+        upload(device, target, 0, address, width)
+        return
+    rows = max((axis for axis in axes if axis.step >= width), key=len, default=range(0, 1, width))
+    pitches, extent = (rows.step, rows.step * len(rows)), (width, len(rows), 1)
+    for offset in map(sum, product(*(axis for axis in axes if axis is not rows))):
+        layouts = Layout(offset, *pitches), Layout(address + offset, *pitches)
+        _copy(device, Queue.copy_box, target, layouts[0], None, layouts[1], extent)
 
 
 def download(device: Device, address: int, source: Memory, size: int) -> None:
-    _copy(device, None, address, source, 0, size)
+    _copy(device, Queue.copy, None, address, source, 0, size)
 
 
-def _copy(device: Device, *details: Any) -> None:
+def _copy(device: Device, start: Callable[..., Event], *details: Any) -> None:
     queue = device.queue()
     try:
-        finish(queue.copy(*details))
+        finish(start(queue, *details))
     finally:
         queue.finish()  # After an interruption, the host's side must outlive the copy.
