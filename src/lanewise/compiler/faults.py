@@ -24,7 +24,7 @@ PRIVATE, NULL, UNKNOWN = 0xFFFD, 0xFFFE, 0xFFFF
 
 class Fault(NamedTuple):
     site: int
-    index: int
+    subscript: int
     limit: int
     work_item: Size
     detail: int = 0  # In checked mode, `size << 24 | target << 8 | bytes past the index`.

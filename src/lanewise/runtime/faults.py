@@ -123,18 +123,18 @@ def _describe(
     stop, line = Stop.unpack(fault.site) if fault.site < 0 else (None, site.line)
     who = f"kernel {signature.name}{f', line {line}' * bool(line)}: work-item ({ids})"
     if stop is Stop.TRAP:
-        return f"{who} traps with the value {fault.index}"
+        return f"{who} traps with the value {fault.subscript}"
     if stop is Stop.STACK:
-        return f"{who} needs {fault.index} bytes of stack, and has {fault.limit - 1}"
+        return f"{who} needs {fault.subscript} bytes of stack, and has {fault.limit - 1}"
     if site.action == Action.WAIT:
         if fault.detail:
-            return f"{who} did not reach a barrier at which {fault.index} of its group wait"
-        return f"{who} waits at a barrier that {fault.index} of its group did not reach"
+            return f"{who} did not reach a barrier at which {fault.subscript} of its group wait"
+        return f"{who} waits at a barrier that {fault.subscript} of its group did not reach"
     size, target, rest = fault.detail >> 24, fault.detail >> 8 & 0xFFFF, fault.detail & 0xFF
     verb, element = _VERBS[site.action], site.element or 1
     if target == faults.NULL:
         return f"{who} {verb} through a null pointer"
-    start, offset = starts.get(target, 0), (fault.index << site.shift) + rest
+    start, offset = starts.get(target, 0), (fault.subscript << site.shift) + rest
     count = (size - start) // element
     valid = f"whose indices are {-(start // element)} to {count - 1}"
     if size < element:

@@ -209,7 +209,7 @@ def _explain(
     translation: Translation, shape: Sizes, shapes: dict[str, Sizes], fault: "Fault"
 ) -> BaseException:
     site = translation.sites[fault.site]
-    error = site.error(fault.index, fault.limit) if site.takes_numbers else site.error()
+    error = site.error(fault.subscript, fault.limit) if site.takes_numbers else site.error()
     ids, rest = {}, [*fault.work_item]
     for dimension, axis in enumerate(translation.order):
         dimension = min(dimension, DIMENSIONS - 1)

@@ -26,7 +26,8 @@ def yield_while_waiting(function: Function) -> None:
     for loop, _ in waiting_loops(flow):
         if loop.header not in stops and _may_release(loop, leaders):
             waits.setdefault(leaders[loop.header], []).append(loop)
-    way, numbers = poison("i32"), {}  # The edge that each work-item is on.
+    way = poison("i32")  # The edge that each work-item is on.
+    numbers: dict[Block, Value] = {}
     for leader, loops in waits.items():
         stretch = [block for block, entry in leaders.items() if entry is leader]
         retries = [(latch, loop.header) for loop in loops for latch in loop.latches]

@@ -26,7 +26,7 @@ from lanewise.compiler.frontends.spirv.core.values import quote
 from lanewise.compiler.frontends.text import HEADER
 
 _COLUMNS = ("addr_space", "access_qual", "type", "base_type", "type_qual", "name")
-_PINNED_WAVE_SIZE = 32  # When a group's size is given as WAVESIZE. Every device has it.
+_PINNED_WAVE_SIZE = 32  # When a group's size is given as WAVESIZE. Instinct GPUs lack it.
 _WITHOUT_EFFECT = ("nop", "releasefbar", "setdetectexcept", "cleardetectexcept")
 
 

@@ -62,7 +62,7 @@ HELPER neighbours locate(float u, int size, uint sampler) {
     float lowest = overhangs ? -1.0f : 0.0f, highest = overhangs ? size : size - 1;
     u = LARGER(u, lowest);
     u = SMALLER(u, highest);
-    int first = overhangs ? floor(u) : u;
+    int first = floor(u);
     float fraction = u - first;
     if (repeats) first = first < 0 ? size - 1 : first == size ? 0 : first;
     int second = first + 1;
