@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from lanewise.compiler.cpu.explain import explain
 from lanewise.compiler.cpu.targets import host_target
-from lanewise.compiler.facts import Facts
+from lanewise.compiler.facts import SMALL_BYTES, Facts
 from lanewise.compiler.frontends import opencl_c
 
 N = 5003
@@ -31,6 +31,7 @@ def run(queue, monkeypatch):
         kernel(queue, (size,), None, *buffers)
         cl.enqueue_copy(queue, out, buffers[1])
         facts = Facts(True, True, 31, True, global_size=(size, 1, 1), separate=(0, 1))
+        facts = facts._replace(small_buffers=((1, SMALL_BYTES),) * (out.nbytes <= SMALL_BYTES))
         remarks = explain(opencl_c.build(source.encode())[0], "k", facts, host_target())
         return out, "\n".join(remark.text for remark in remarks)
 
@@ -93,11 +94,11 @@ def test_a_striding_loop_stays_if_its_iterations_depend_on_each_other(run, state
     ],
 )
 def test_tallied_updates_all_arrive(run, function, type, reference):
-    """The bins cover several times what a tally holds, and the last is in part of a line."""
-    bins = (DATA[: 4 * N] + 1000) * 37 + IDS.repeat(4) % 2
+    """The last bin is in part of a line."""
+    bins = (DATA[: 4 * N] + 1000) * 3 + IDS.repeat(4) % 2
     dtype = {"int": np.int32, "uint": np.uint32, "long": np.int64}[type]
     expected = np.full(bins.max() + 1, 77, dtype)
-    body = f"{function}(out + (in[id] + 1000) * 37 + id / 4 % 2, ({type})(id - 9000));"
+    body = f"{function}(out + (in[id] + 1000) * 3 + id / 4 % 2, ({type})(id - 9000));"
     out, said = run(body, 4 * N, expected.copy(), type)
     reference.at(expected, bins, (np.arange(4 * N) - 9000).astype(dtype))
     assert_array_equal(out, expected)

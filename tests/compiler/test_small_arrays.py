@@ -47,7 +47,7 @@ def test_a_buffer_is_a_table_only_while_it_is_small(queue, launch, type):
         at = RANDOM.integers(-1, len(table) - 1, 1000, np.int32)
         out = launch(kernel, at.shape, None, table, at, np.zeros(1000, dtype))
         assert_array_equal(out, np.where(at < 0, 7, table[at + 1]))
-    assert "a small table" in remarks_on(source, tables=((0, 256),))
+    assert "a small table" in remarks_on(source, small_buffers=((0, 256),))
     assert "a small table" not in remarks_on(source)
 
 

@@ -6,7 +6,7 @@ Size = tuple[int, int, int]
 
 SMALL_ID_LIMIT = 2**31 - 2**20  # Leaves room for the idle lanes of the last gang.
 SMALL_SPAN_BITS = 31
-TABLE_BYTES, TABLE_UNIT = 256, 64
+TABLE_BYTES, SMALL_BYTES, LINE_BYTES = 256, 1 << 16, 64
 
 
 class Facts(NamedTuple):
@@ -22,9 +22,13 @@ class Facts(NamedTuple):
     # On a device with memory of its own, each of those also starts at a multiple of 16 bytes.
     constants: tuple[tuple[int, bytes], ...] = ()  # Known bytes of the argument block, by offset.
     scalar: bool = False  # LLVM gave up on the vector code.
-    # Buffer parameters of at most TABLE_BYTES, with their sizes. Each starts at a multiple of
-    # TABLE_UNIT, to which its size is rounded up.
-    tables: tuple[tuple[int, int], ...] = ()
+    # Buffer parameters of at most SMALL_BYTES that start a cache line, each with its `size_class`.
+    small_buffers: tuple[tuple[int, int], ...] = ()
+
+
+def size_class(size: int) -> int:
+    """Few buffers differ in this, so few variants do."""
+    return -(-size // LINE_BYTES) * LINE_BYTES if size <= TABLE_BYTES else SMALL_BYTES
 
 
 def holds(assumed: Facts, true: Facts) -> bool:
@@ -37,5 +41,5 @@ def holds(assumed: Facts, true: Facts) -> bool:
         and assumed.span_bits >= true.span_bits
         and set(assumed.separate).issubset(true.separate)
         and set(assumed.constants).issubset(true.constants)
-        and set(assumed.tables).issubset(true.tables)
+        and set(assumed.small_buffers).issubset(true.small_buffers)
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from struct import Struct
 from typing import TYPE_CHECKING
 
-from lanewise.compiler.facts import SMALL_SPAN_BITS, TABLE_BYTES, TABLE_UNIT, Facts
+from lanewise.compiler.facts import LINE_BYTES, SMALL_BYTES, SMALL_SPAN_BITS, Facts, size_class
 from lanewise.compiler.images import FORMAT_BYTES
 from lanewise.compiler.program import Kind
 from lanewise.devices.host_memory import round_up
@@ -183,7 +183,7 @@ class Kernel:
             self._complete = True
         largest = self.context.largest_shared
         storages = set()
-        tables: tuple[tuple[int, int], ...] = ()
+        small: tuple[tuple[int, int], ...] = ()
         for index, memory in self._memory.items():
             if memory:
                 if memory.released:
@@ -192,18 +192,18 @@ class Kernel:
                     largest = memory.storage.size
                 if memory.is_private and not memory.offset % 16:  # See `Facts.separate`.
                     storages.add(memory.storage)
-                if memory.storage.size <= TABLE_BYTES and self._is_table(index, memory):
-                    tables += ((index, round_up(memory.storage.size, TABLE_UNIT)),)
+                if memory.storage.size <= SMALL_BYTES and self._starts_line(index, memory):
+                    small += ((index, size_class(memory.storage.size)),)
         span_bits = SMALL_SPAN_BITS if largest < _SMALL_SPAN and not self._strays else 64
         apart = len(storages) == len(self._memory)
-        self._reach = span_bits, self._buffers if apart else self._separate_buffers(), tables
+        self._reach = span_bits, self._buffers if apart else self._separate_buffers(), small
         self._reach_at = changes
 
-    def _is_table(self, index: int, memory: Memory) -> bool:
+    def _starts_line(self, index: int, memory: Memory) -> bool:
         """Whether the argument points at the start of an allocation, which starts a cache line."""
         is_start = not memory.offset and self.pieces[2 * index + 1] == _WORD.pack(memory.address)
         is_seen = index in self._buffers and self.context.unified and not self._strays
-        return is_start and is_seen and not memory.address % TABLE_UNIT
+        return is_start and is_seen and not memory.address % LINE_BYTES
 
     def _separate_buffers(self) -> tuple[int, ...]:
         if self._strays:

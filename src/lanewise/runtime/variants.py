@@ -19,7 +19,7 @@ from lanewise.runtime.grids import Sizes, divides, make_grid
 from lanewise.runtime.loading import Loader
 from lanewise.runtime.scheduling import lock
 
-Reach = tuple[int, tuple[int, ...], tuple[tuple[int, int], ...]]  # Span, separate and tables.
+Reach = tuple[int, tuple[int, ...], tuple[tuple[int, int], ...]]  # Span, separate, small.
 Shape = tuple[Sizes, Sizes | None, Sizes | None, int, Reach]  # As `make_grid` takes them.
 Values = Sequence[bytes]  # `Kernel.pieces`.
 
@@ -237,7 +237,7 @@ class Variants:
             local_size=group if divides(group, items) else None,
             global_size=items,
             separate=reach[1],
-            tables=reach[2],
+            small_buffers=reach[2],
             constants=tuple((at, values[index]) for index, at in self._offsets.items()),
         )
 
@@ -268,5 +268,5 @@ def common(first: Facts, second: Facts) -> Facts:
         global_size=first.global_size if first.global_size == second.global_size else None,
         separate=tuple(index for index in first.separate if index in second.separate),
         constants=tuple(known for known in first.constants if known in second.constants),
-        tables=tuple(table for table in first.tables if table in second.tables),
+        small_buffers=tuple(each for each in first.small_buffers if each in second.small_buffers),
     )

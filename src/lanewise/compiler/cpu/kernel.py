@@ -5,7 +5,7 @@ from copy import copy
 
 from lanewise.compiler import primitives
 from lanewise.compiler.checks.placement import place_checks
-from lanewise.compiler.facts import TABLE_BYTES, TABLE_UNIT, Facts, Size
+from lanewise.compiler.facts import LINE_BYTES, TABLE_BYTES, Facts, Size
 from lanewise.compiler.frontends.text import SYMBOL
 from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
 from lanewise.compiler.ir.edit import clone, substitute
@@ -68,7 +68,8 @@ class Kernel:
         fuse_retries(self.function)
         values = list(self.function.values())
         if machine.has_vectors and any(value.op == "atomicrmw" for value in values):
-            self.memory.tallied = find_tallied(values, self.memory)
+            small = {self.inputs.get(pointer_name(at)) for at, _ in facts.small_buffers}
+            self.memory.tallied = find_tallied(values, self.memory.separate & small)
         calls = {value.detail for value in values if value.op == "call"}
         self.primitives = {c[len(primitives.PREFIX) :] for c in calls if primitives.PREFIX in c}
         self.has_barriers = primitives.BARRIER in calls
@@ -185,7 +186,7 @@ class Kernel:
         memory.roots |= memory.separate
 
     def _find_tables(self, reader: Reader) -> None:
-        sizes = {self.inputs.get(pointer_name(at)): size for at, size in self.facts.tables}
+        sizes = {self.inputs.get(pointer_name(at)): size for at, size in self.facts.small_buffers}
         for symbol, *_ in _OWN_CONSTANT.findall(reader.module) if self.facts.hot else ():
             if constant := reader.constants.get(("ptr", symbol)):
                 sizes[constant] = reader.variable_layout(symbol)[0]
@@ -212,7 +213,7 @@ class Kernel:
 
 def align_tables(module: str) -> str:
     """A whole vector may then be read at the end of a constant, without leaving its page."""
-    return _OWN_CONSTANT.sub(lambda m: f"\n{m[1]}{m[2]}{max(int(m[3]), TABLE_UNIT)}", module)
+    return _OWN_CONSTANT.sub(lambda m: f"\n{m[1]}{m[2]}{max(int(m[3]), LINE_BYTES)}", module)
 
 
 def input_shapes(gang: Gang) -> dict[Value, Shape]:

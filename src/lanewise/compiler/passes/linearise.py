@@ -234,7 +234,7 @@ class _Emitter:
             first = self.variables.pop((header, value), None)
             self.phi_values[value] = carry((loop, value), value.type, first)
         divergent = loop in self.divergence.loops
-        holders = self.freeze(loop) if divergent else {}
+        holders = self.freeze(loop) if divergent and self.shapes.gang.lanes > 1 else {}
         entrants = mask
         if divergent:
             mask = carry(loop, "i1", mask)

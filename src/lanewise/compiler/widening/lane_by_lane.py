@@ -41,18 +41,18 @@ class LaneByLane:
                 result = self._combined(copy, mask, forms.is_live(value, copy, shape))
             else:
                 with forms.taking_apart(value.args, copy):
-                    if value.op in ATOMICS and not self.is_plain:
+                    if value.op in ATOMICS and not (self.is_plain or self.tallied):
                         self._prefetch(copy)
                     result = self._in_turn(copy, mask)
             forms.vectors[value, copy] = result
 
     def _prefetch(self, copy: Copy) -> None:
         """Locked instructions wait for memory one after another. Prefetches wait together."""
-        forms, pointer, owns = self.forms, self.value.args[0], int(not self.tallied)
+        forms, pointer = self.forms, self.value.args[0]
         if forms.shapes.of(pointer).strides[0] is None and self.value.mask is None:
             for lane in range(forms.lanes):
                 address = forms.lane(pointer, copy, lane)
-                self.out.do(f"call void @llvm.prefetch(ptr {address}, i32 {owns}, i32 3, i32 1)")
+                self.out.do(f"call void @llvm.prefetch(ptr {address}, i32 1, i32 3, i32 1)")
 
     def _if(self, condition: str | None, args: list[str]) -> str:
         out = self.out

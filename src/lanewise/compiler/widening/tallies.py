@@ -2,18 +2,18 @@
 
 Cores that count in the same bins spend their time passing cache lines to and fro. If a kernel only
 ever updates a buffer, and never looks at it, no one can tell when an update arrives. A *tally*
-holds the updates to the first lines that are touched, one in each slot. The rest go to memory.
+holds the updates to a small buffer, with a slot for each line. In a large one, cores seldom meet.
 """
 
+from lanewise.compiler.facts import LINE_BYTES, SMALL_BYTES
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.types import bit_width
-from lanewise.compiler.passes.accesses import Memory, Update, sources_of
+from lanewise.compiler.passes.accesses import Update, sources_of
 from lanewise.compiler.widening.writer import Writer
 
-_LINE = 64
-_SLOTS = 1024
+_SLOTS = SMALL_BYTES // LINE_BYTES
 # In a tally: each slot's line of updates, then its tag, then a list of the slots that are taken.
-_TAGS = _LINE * _SLOTS
+_TAGS = LINE_BYTES * _SLOTS
 _TAKEN = _TAGS + 8 * _SLOTS
 BYTES = _TAKEN + 8 * _SLOTS
 
@@ -27,8 +27,8 @@ def neutral(reduction: str, type_: str) -> int:
     return {"and": -1, "umin": -1, "smin": half - 1, "smax": -half}.get(reduction, 0)
 
 
-def find_tallied(values: list[Value], memory: Memory) -> dict[Value | None, Update]:
-    """The buffers that get one kind of update, whose results go unused, and no other access."""
+def find_tallied(values: list[Value], roots: set[Value]) -> dict[Value | None, Update]:
+    """Those that get one kind of update, whose results go unused, and no other access."""
     used = {arg for value in values for arg in value.args}
     updates: dict[Value, set[Update | None]] = {}
     for value in values:
@@ -43,7 +43,7 @@ def find_tallied(values: list[Value], memory: Memory) -> dict[Value | None, Upda
     return {
         root: update
         for root, (update, *others) in updates.items()
-        if update and not others and root in memory.separate and root not in memory.unshared
+        if update and not others and root in roots
     }
 
 
@@ -57,7 +57,7 @@ def _state(update: Update) -> str:
 
 def start(out: Writer, update: Update) -> None:
     tally = f"%{_name(update)}"
-    out.entry.append(f"  {tally} = alloca [{BYTES} x i8], align {_LINE}")
+    out.entry.append(f"  {tally} = alloca [{BYTES} x i8], align {LINE_BYTES}")
     out.entry.append(f"  {tally}.count = alloca i64")
     tags = out.value(f"getelementptr i8, ptr {tally}, i64 {_TAGS}")
     out.do(f"call void @llvm.memset(ptr {tags}, i8 0, i64 {8 * _SLOTS}, i1 false)")
@@ -78,7 +78,7 @@ def definitions(update: Update, attributes: str) -> str:
     """What `note` and `finish` call. A tag is the last address of its line, so never zero."""
     (operation, type_), name = update, _name(update)
     reduction, size = REDUCTIONS[operation], bit_width(type_) // 8
-    line, bits = f"<{_LINE // size} x {type_}>", f"i{_LINE // size}"
+    line, bits = f"<{LINE_BYTES // size} x {type_}>", f"i{LINE_BYTES // size}"
     blank = f"splat ({type_} {neutral(reduction, type_)})"
     combine = f"call {type_} @llvm.{reduction}({type_} %old, {type_} %operand)"
     combine = f"{reduction} {type_} %old, %operand" if operation in _OPERATORS else combine
@@ -87,17 +87,17 @@ def definitions(update: Update, attributes: str) -> str:
 define internal void @{name}({state}, ptr %p, {type_} %operand) alwaysinline {attributes} {{
   %address = ptrtoint ptr %p to i64
   %place = and i64 %address, {_TAGS - 1}
-  %slot = udiv i64 %place, {_LINE}
+  %slot = udiv i64 %place, {LINE_BYTES}
   %tags = getelementptr i8, ptr %tally, i64 {_TAGS}
   %tag.place = getelementptr i64, ptr %tags, i64 %slot
   %tag = load i64, ptr %tag.place
-  %wanted = or i64 %address, {_LINE - 1}
+  %wanted = or i64 %address, {LINE_BYTES - 1}
   %is.held = icmp eq i64 %tag, %wanted
   br i1 %is.held, label %held, label %absent
 absent:
   %is.free = icmp eq i64 %tag, 0
   br i1 %is.free, label %take, label %direct
-direct:
+direct:  ; Another buffer has the slot.
   atomicrmw {operation} ptr %p, {type_} %operand monotonic
   ret void
 take:
@@ -134,11 +134,11 @@ one.slot:
   %slot = load i64, ptr %item
   %tag.place = getelementptr i64, ptr %tags, i64 %slot
   %last = load ptr, ptr %tag.place
-  %home = getelementptr i8, ptr %last, i64 {1 - _LINE}
+  %home = getelementptr i8, ptr %last, i64 {1 - LINE_BYTES}
   %line = getelementptr {line}, ptr %tally, i64 %slot
   %operands = load {line}, ptr %line
   %changed = icmp ne {line} %operands, {blank}
-  %all = bitcast <{_LINE // size} x i1> %changed to {bits}
+  %all = bitcast <{LINE_BYTES // size} x i1> %changed to {bits}
   br label %cells
 cells:
   %left = phi {bits} [ %all, %one.slot ], [ %rest, %one.cell ]
