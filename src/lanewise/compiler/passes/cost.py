@@ -202,6 +202,7 @@ class _Estimator:
         inside, uses = set(values), Counter(arg for value in values for arg in value.args)
         # The code generator moves a plain load to its only use.
         late = {v for v in values if v.op == "load" and uses[v] == 1 and v not in self.gathers}
+        late = late if self.gang.lanes > 1 else set()
         live = {arg for v in values if v.op == "phi" for arg in v.args if arg in inside and loop}
         live |= {a for v in values for a in v.args if loop and a not in inside and v.op != "phi"}
         now = most = sum(map(self.weight, live))

@@ -296,10 +296,10 @@ class Records(WideAccess):
         """Each as it is needed: there are too few registers to hold them all."""
         forms, out, lanes = self.forms, self.out, range(self.lanes)
         if not self.mask:
-            with forms.taking_apart([self.pointer], self.copy):
-                for lane in lanes:
-                    start = forms.lane(self.pointer, self.copy, lane)
-                    yield forms.advance("ptr", start, self.pack.start)
+            for lane in lanes:
+                yield forms.advance(
+                    "ptr", forms.lane(self.pointer, self.copy, lane), self.pack.start
+                )
             return
         type_, own = forms.wide("ptr"), forms.vector(self.pointer, self.copy)
         own = out.value(f"getelementptr i8, {type_} {own}, i64 {self.pack.start}")
