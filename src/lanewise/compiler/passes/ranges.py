@@ -10,7 +10,7 @@ from lanewise.compiler.ir.types import bit_width
 Range = tuple[int, int]
 
 _SHORT_COUNT = 4096  # A larger bound would say little of how long a loop runs.
-_INVERSE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
+INVERSE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 
 
 def type_range(type_: str) -> Range:
@@ -117,7 +117,7 @@ class Ranges:
         if (step := following.args[1]).op != "int" or not step.number:
             return
         goes_on = test.detail[-2:]
-        goes_on = goes_on if branch.blocks[0] in loop.blocks else _INVERSE[goes_on]
+        goes_on = goes_on if branch.blocks[0] in loop.blocks else INVERSE[goes_on]
         (first_low, first_high), (last_low, last_high) = self.of(start), self.of(test.args[1])
         lag = step.number if test.args[0] is counter else 0
         found = None
@@ -158,4 +158,4 @@ def _compare(predicate: str, left: Range, right: Range) -> Range | None:
     always |= {"eq": low == high == 0, "ne": low > 0 or high < 0}
     if always[predicate[-2:]]:
         return 1, 1
-    return (0, 0) if always[_INVERSE[predicate[-2:]]] else None
+    return (0, 0) if always[INVERSE[predicate[-2:]]] else None

@@ -12,7 +12,7 @@ from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.types import bit_width
 from lanewise.compiler.passes.counters import Counter, counter_of
 from lanewise.compiler.passes.gang import UNIFORM, Shape
-from lanewise.compiler.passes.ranges import Ranges, type_range
+from lanewise.compiler.passes.ranges import INVERSE, Ranges, type_range
 from lanewise.compiler.passes.shapes import Shapes
 
 Check = Callable[["_Tester"], Value]
@@ -21,11 +21,14 @@ _EXTREMES = {"@llvm.smin": "sle", "@llvm.smax": "sge", "@llvm.umin": "ule", "@ll
 _EXTREMES |= {"@llvm.abs": "sge", "@llvm.usub.sat": "uge"}  # The last is `max(x - n, 0)`.
 _QUOTIENTS = {"udiv": "udiv", "sdiv": "udiv", "urem": "udiv", "srem": "udiv"}
 _QUOTIENTS |= {"lshr": "lshr", "ashr": "lshr"}
+_OPPOSITES = {s + a: s + b for s in "su" for a, b in INVERSE.items()}
 _CANDIDATES = frozenset(("icmp", "call", "and", "xor", *_QUOTIENTS))
 # How far a loop counter may move a value that is tested only once: this much, or part of its range.
 _MOST_SLACK, _SLACKS_IN_A_RANGE = 64, 16
 _DEEPEST_SUM = 6
 _MOST_CHECKS = 256
+_NEARLY_ALL = 0.9
+_WIDEST_KNOWN = 2**30  # A wider range is a bound on what may be, and says nothing of what is.
 _GANGS_IN_A_STEP = 8  # One gang in each step of a loop has work-items that stop at different times.
 
 
@@ -67,6 +70,14 @@ class Speculation:
         # If a gang covers much of what the value can be, it is seldom clear of the edges.
         roomy = high - low >= 3 * span
         if value.op == "icmp":
+            is_known = high - low < _WIDEST_KNOWN
+            if (
+                roomy
+                and (outcome := _usual_outcome(value, is_known and not swapped, low, high))
+                is not None
+            ):
+                self.identities[value] = integer("i1", outcome)
+                return self._keep(value, UNIFORM, subject.gives(value, outcome))
             agreed = roomy or (fixed.op == "int" and _splits_evenly(value, shape, shapes, span))
             return self._keep(value, UNIFORM, subject.agrees(value, swapped)) if agreed else None
         if value.op == "call":
@@ -190,6 +201,20 @@ class Speculation:
         return holds
 
 
+def _usual_outcome(test: Value, has_range: bool, low: int, high: int) -> bool | None:
+    """What a comparison gives over nearly all the range of its moving side, if that is clear."""
+    if test.detail in ("eq", "ne"):
+        return test.detail == "ne"
+    if not has_range or (limit := test.args[1]).op != "int":
+        return None
+    is_unsigned = test.detail[0] == "u"
+    if is_unsigned and limit.number < 0:
+        return None
+    below = min(limit.number, high) - (max(low, 0) if is_unsigned else low)
+    share = below / (high - low) if test.detail[1] == "l" else 1 - below / (high - low)
+    return True if share >= _NEARLY_ALL else False if share <= 1 - _NEARLY_ALL else None
+
+
 def _splits_evenly(test: Value, shape: Shape, shapes: Shapes, span: int) -> bool:
     """Whether a comparison changes only between gangs, as `lid < 64` does."""
     edge = test.args[1].number + (test.detail[1:] in ("le", "gt"))
@@ -215,13 +240,20 @@ class _Subject:
     def agrees(self, test: Value, swapped: bool) -> Check:
         def check(tester: _Tester) -> Value:
             out, limit = tester.out, tester.first(self.fixed)
-            if test.detail in ("eq", "ne"):
-                least = out.binary("add", tester.first(self.moving), self.below)
-                return out.compare("ugt", out.binary("sub", limit, least), self.above - self.below)
             *ends, ordered = self.ends(tester, test.detail[0])
             pairs = [(limit, end) if swapped else (end, limit) for end in ends]
             first, last = (out.compare(test.detail, *pair) for pair in pairs)
             return out.both(ordered, out.compare("eq", first, last))
+
+        return check
+
+    def gives(self, test: Value, outcome: bool) -> Check:
+        def check(tester: _Tester) -> Value:
+            out, limit = tester.out, tester.first(self.fixed)
+            if test.detail in ("eq", "ne"):
+                least = out.binary("add", tester.first(self.moving), self.below)
+                return out.compare("ugt", out.binary("sub", limit, least), self.above - self.below)
+            return self.stays(test.detail if outcome else _OPPOSITES[test.detail])(tester)
 
         return check
 
