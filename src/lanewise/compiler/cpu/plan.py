@@ -31,6 +31,8 @@ _SHORT_ROW = 1000  # Several rows this short, read side by side, defeat the pref
 _LARGEST_SPLIT_AT_FIRST = 1500
 _LARGEST_GUESSED = 400
 _LARGEST_SEARCHED = 6000
+_GAIN_OF_INTERLEAVING = 5
+_WELL_USED = 0.6  # Lanes that do this much of a scalar's work need not try the other dimension.
 _ARITHMETIC_SHARE = 0.6
 
 
@@ -39,6 +41,7 @@ class Choice(NamedTuple):
     gang: Gang
     limit: Limit | None
     cycles: float
+    scalar_cycles: float = 0.0
 
 
 class Plan(NamedTuple):
@@ -62,6 +65,8 @@ def make_plan(kernel: Kernel, machine: Machine, dump: Dump) -> Plan:
     searches = (kernel.facts.hot or is_settled) and kernel.function.size() < _LARGEST_SEARCHED
     plans = []
     for lanes in options if searches else options[:1]:
+        if lanes == 1 and plans and _leaves_scalars_behind(plans[0]):
+            continue
         lowering = Lowering(kernel, lanes, dump)
         choices = [
             _search(lowering, region, dump) if searches else _guess(lowering, region)
@@ -69,6 +74,13 @@ def make_plan(kernel: Kernel, machine: Machine, dump: Dump) -> Plan:
         ]
         plans.append(Plan(lowering, choices, reason, is_settled))
     return min(plans, key=lambda plan: plan.cycles)
+
+
+def _leaves_scalars_behind(plan: Plan) -> bool:
+    """By more than interleaving work-items, or the kernel's own vectors, could make up."""
+    has_vectors = any(is_vector(value.type) for value in plan.lowering.kernel.function.values())
+    scalar = sum(choice.scalar_cycles * choice.region.frequency for choice in plan.choices)
+    return not has_vectors and scalar > _GAIN_OF_INTERLEAVING * plan.cycles
 
 
 def _is_all_arithmetic(kernel: Kernel) -> bool:
@@ -151,12 +163,26 @@ def _search(lowering: Lowering, region: Region, dump: Dump) -> Choice:
             gang for gang in gangs if gang.items <= max(most // 2, gang.lanes) and gang.tall == 1
         ]
         share = max(most, lowering.lanes) / width
-    costs = {gang: share * model.of(gang) for gang in gangs}
-    best = Gang(lowering.lanes)
-    for gang, cycles in costs.items():
-        best = gang if cycles < costs[best] * _WORTH_THE_CODE else best
+    best, scalar = Gang(lowering.lanes), share * model.of(Gang(1))
+    costs = {best: share * model.of(best)}
+    fills_lanes = scalar > costs[best] * lowering.lanes * _WELL_USED
+    for gang in gangs:
+        if not (gang.along and fills_lanes) and _is_promising(gang, costs):
+            costs[gang] = share * model.of(gang)
+            best = gang if costs[gang] < costs[best] * _WORTH_THE_CODE else best
     dump.after("costs", lambda: "".join(f"{c:10.3f} {g}\n" for g, c in costs.items()), "txt")
-    return Choice(region, best, None if best.along or best.tall > 1 else limit, costs[best])
+    return Choice(region, best, None if best.along or best.tall > 1 else limit, costs[best], scalar)
+
+
+def _is_promising(gang: Gang, costs: dict[Gang, float]) -> bool:
+    """A gang stops growing along an axis once that has ceased to pay."""
+    if gang.lanes == 1 or min(gang.wide, gang.tall) > 1 or gang.items < 4 * gang.lanes:
+        return True
+    half, quarter = (
+        gang._replace(wide=max(gang.wide // parts, 1), tall=max(gang.tall // parts, 1))
+        for parts in (2, 4)
+    )
+    return half in costs and costs[half] < costs[quarter]
 
 
 class _Costs:
