@@ -1,5 +1,8 @@
 """Hot code reads small tables from registers, and stores local arrays as they are used."""
 
+import ctypes
+import mmap
+
 import numpy as np
 import pyopencl as cl
 import pytest
@@ -20,9 +23,9 @@ def launch(queue, monkeypatch):
     """Runs a kernel's specialised form on arrays, and returns the last."""
     monkeypatch.setenv("LANEWISE_SPECIALISE", "always")
 
-    def run(kernel, size, group, *arrays):
+    def run(kernel, size, group, *arrays, first=()):
         buffers = [cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=a) for a in arrays]
-        kernel(queue, size, group, *buffers)
+        kernel(queue, size, group, *first, *buffers)
         cl.enqueue_copy(queue, arrays[-1], buffers[-1])
         return arrays[-1]
 
@@ -89,3 +92,24 @@ def test_a_local_array_is_transposed_unless_an_index_may_cross_rows(queue, launc
         extra = tile.diagonal()[tile[0] % 2] * is_flat
         assert_array_equal(out[k], expected + extra)
     assert ("load: contiguous, backwards" in remarks_on(source, local_size=(16, 1, 1))) != is_flat
+
+
+@pytest.mark.parametrize(
+    ("type", "count"), [("uchar", 1), ("uchar", 3), ("uchar", 4), ("short", 2)]
+)
+def test_records_within_a_word_are_gathered_without_leaving_their_pages(queue, launch, type, count):
+    fields = "+".join(f"{n + 1} * p[{n}]" for n in range(count))
+    source = f"""kernel void k(global {type} *data, global int *at, global int *out) {{
+        global {type} *p = data + at[get_global_id(0)];
+        out[get_global_id(0)] = {fields};
+    }}"""
+    pages = mmap.mmap(-1, 3 * mmap.PAGESIZE)
+    data = np.frombuffer(pages, np.uint8)[mmap.PAGESIZE : -mmap.PAGESIZE].view(TYPES[type])
+    data[:] = RANDOM.integers(0, 256, len(data))
+    for side in (-mmap.PAGESIZE, mmap.PAGESIZE):
+        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(data.ctypes.data + side), 1, 0)
+    at = np.r_[0:100, len(data) - count : len(data) - 100 : -1].astype(np.int32)
+    wrapped = cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=data)
+    kernel = cl.Program(queue.context, source).build().k
+    out = launch(kernel, at.shape, None, at, at.copy(), first=[wrapped])
+    assert_array_equal(out, sum((n + 1) * data[at + n].astype(int) for n in range(count)))

@@ -139,6 +139,12 @@ class Pack(NamedTuple):
     members: list[tuple[int, Value]]  # Each with its field.
 
 
+def fits_a_word(pack: Pack, machine: Machine) -> bool:
+    """Whether one gather of words loads it."""
+    size = pack.fields * stored_bytes(pack.leader.accessed_type)
+    return machine.gathers_words and pack.leader.op == "load" and size <= 4
+
+
 def true_stride(pointer: Value, shapes: Shapes, memory: Memory, axis: int = 0) -> Stride:
     """Addresses inside one allocation that agree in enough low bits agree in all."""
     stride, bits = shapes.of(pointer).strides[axis], shapes.of(pointer).bits

@@ -6,7 +6,14 @@ from math import log2
 from lanewise.compiler.ir.core import DIVISIONS, Block, Value
 from lanewise.compiler.ir.flow import Loop
 from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector, stored_bytes
-from lanewise.compiler.passes.accesses import Memory, Pack, Pattern, find_packs, root_of
+from lanewise.compiler.passes.accesses import (
+    Memory,
+    Pack,
+    Pattern,
+    find_packs,
+    fits_a_word,
+    root_of,
+)
 from lanewise.compiler.passes.gang import Shape
 from lanewise.compiler.passes.linearise import is_cold
 from lanewise.compiler.passes.shapes import Shapes
@@ -169,7 +176,8 @@ class _Estimator:
             return repeats * (8.0 if pack.pattern is Pattern.WINDOW else 4.0)
         if pack.pattern is Pattern.COLUMNS and not is_masked:
             return repeats * (lanes * 1.2 + shuffles) / pack.fields
-        if pack.pattern in (Pattern.SCATTERED, Pattern.COLUMNS):
+        is_word = pack.pattern is Pattern.RECORDS and fits_a_word(pack, machine)
+        if is_word or pack.pattern in (Pattern.SCATTERED, Pattern.COLUMNS):
             self.gathers.add(leader)
             each = machine.scatter_cycles if is_store else machine.gather_cycles
             if stored_bytes(leader.accessed_type) < 4 and (is_store or not machine.gathers_words):

@@ -7,8 +7,10 @@ from math import gcd
 from lanewise.compiler.ir.printer import scaled_bytes
 from lanewise.compiler.ir.types import bit_width
 from lanewise.compiler.passes.accesses import (
+    Pattern,
     exchange_of,
     extension_of,
+    fits_a_word,
     lookup_unit,
     root_of,
     table_index,
@@ -28,40 +30,42 @@ class Scattered(WideAccess):
         self.out.do(f"call void @llvm.masked.scatter({self.type} {fields[0]}, {self._operands()})")
 
     def gather(self) -> str:
-        short = (
-            self.size < 4
-            and self.memory.machine.gathers_words
-            and self.short_addresses(in_bytes=True)
-        )
-        if short and self.alignment == self.size:
-            return self._from_words(short[0], short[2])
+        if self.size < 4 and (fields := self.from_words()):
+            return fields[0]
         operands = f"{self._operands()}, {self.type} poison"
         return self.out.value(f"call {self.type} @llvm.masked.gather({operands})")
 
-    def _from_words(self, base: str, offsets: str) -> str:
-        """Gathers the aligned word round each element, which cannot reach into another page."""
+    def from_words(self) -> list[str] | None:
+        """Gathers a word round each record. Its other bytes lie in the aligned word where the
+        record starts, so never in another page.
+        """
         forms, out, words = self.forms, self.out, self.forms.wide("i32")
-        skew = out.value(f"and i32 {out.value(f'ptrtoint ptr {base} to i32')}, 3")
-        base = out.value(f"getelementptr i8, ptr {base}, i32 {out.value(f'sub i32 0, {skew}')}")
-        offsets = out.value(f"add {words} {offsets}, {forms.spread('i32', skew)}")
-        indices = self._hidden(out.value(f"ashr {words} {offsets}, splat (i32 2)"))
-        pointers = out.value(f"getelementptr i32, ptr {base}, {words} {indices}")
+        fits = fits_a_word(self.pack, self.memory.machine)
+        if not (short := fits and self.short_addresses(in_bytes=True)):
+            return None
+        base, offsets = forms.advance("ptr", short[0], self.pack.start), short[2]
+        skew = forms.spread("i32", out.value(f"ptrtoint ptr {base} to i32"))
+        ahead = out.value(
+            f"and {words} {out.value(f'add {words} {offsets}, {skew}')}, splat (i32 3)"
+        )
+        spare = f"{words} splat (i32 {4 - self.pack.fields * self.size})"
+        ahead = out.value(f"call {words} @llvm.umin({words} {ahead}, {spare})")
+        starts = self._hidden(out.value(f"sub {words} {offsets}, {ahead}"))
+        pointers = out.value(f"getelementptr i8, ptr {base}, {words} {starts}")
         mask = f"{self.mask_type} {self.mask or 'splat (i1 true)'}"
-        operands = f"{forms.wide('ptr')} align 4 {pointers}, {mask}, {words} poison"
-        found = out.value(f"call {words} @llvm.masked.gather({operands})")
-        return self._part_of(found, offsets)
+        operands = f"{forms.wide('ptr')} align 1 {pointers}, {mask}, {words} poison"
+        return self.fields_of(out.value(f"call {words} @llvm.masked.gather({operands})"), ahead)
 
-    def _part_of(self, found: str, offsets: str) -> str:
-        """The elements at these byte offsets, from the aligned words that hold them."""
-        forms, out, words = self.forms, self.out, self.forms.wide("i32")
-        shifts = out.value(f"and {words} {offsets}, splat (i32 3)")
+    def fields_of(self, found: str, ahead: str) -> list[str]:
+        """The record in each word, which starts so many bytes in."""
+        out, words, narrow = self.out, self.forms.wide("i32"), self.forms.wide(f"i{8 * self.size}")
         found = out.value(
-            f"lshr {words} {found}, {out.value(f'shl {words} {shifts}, splat (i32 3)')}"
+            f"lshr {words} {found}, {out.value(f'shl {words} {ahead}, splat (i32 3)')}"
         )
-        narrow = forms.wide(f"i{8 * self.size}")
-        return out.value(
-            f"bitcast {narrow} {out.value(f'trunc {words} {found} to {narrow}')} to {self.type}"
-        )
+        shifts = (f"splat (i32 {8 * self.size * field})" for field in range(self.pack.fields))
+        fields = (out.value(f"lshr {words} {found}, {shift}") for shift in shifts)
+        fields = (out.value(f"trunc {words} {field} to {narrow}") for field in fields)
+        return [out.value(f"bitcast {narrow} {field} to {self.type}") for field in fields]
 
     def _operands(self) -> str:
         forms = self.forms
@@ -213,7 +217,8 @@ class Lookup(Scattered):
         picks = self.out.value(f"udiv {words} {offsets}, splat (i32 {unit})")
         if unit == self.size:
             return [self.look_up(self.element, base, vectors, picks)]
-        return [self._part_of(self.look_up("i32", base, vectors, picks), offsets)]
+        ahead = self.out.value(f"and {words} {offsets}, splat (i32 3)")
+        return self.fields_of(self.look_up("i32", base, vectors, picks), ahead)
 
 
 class Exchanged(Scattered):
@@ -259,10 +264,12 @@ class Exchanged(Scattered):
         return is_aligned, address, picks, mask
 
 
-class Records(WideAccess):
+class Records(Scattered):
     """Each lane moves its fields as one short vector."""
 
     def load(self) -> list[str]:
+        if self.pack.pattern is Pattern.RECORDS and (gathered := self.from_words()):
+            return gathered
         out, fields, lanes = self.out, self.pack.fields, self.lanes
         record, padded = vector_of(fields, self.element), 1 << (fields - 1).bit_length()
         records = [
