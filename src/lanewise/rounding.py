@@ -1,0 +1,9 @@
+"""Whole numbers, rounded up."""
+
+
+def divide_up(count: int, divisor: int) -> int:
+    return -(-count // divisor)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
