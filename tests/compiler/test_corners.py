@@ -5,7 +5,7 @@ import pyopencl as cl
 import pytest
 from numpy.testing import assert_array_equal
 
-from lanewise.compiler.cpu.kernel import FRAMES
+from lanewise.compiler.cpu.inputs import FRAMES
 from lanewise.compiler.cpu.pipeline import plan_kernel
 from lanewise.compiler.cpu.targets import host_target
 from lanewise.compiler.dump import Dump

@@ -10,9 +10,9 @@ from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.printer import print_function
 from lanewise.compiler.ir.reader import Reader
 from lanewise.compiler.ir.verifier import InvalidIRError, verify
-from lanewise.compiler.passes.accesses import Memory
 from lanewise.compiler.passes.gang import Gang
 from lanewise.compiler.passes.linearise import linearise
+from lanewise.compiler.passes.memory import Memory
 from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.shapes import Shapes

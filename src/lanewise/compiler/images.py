@@ -116,7 +116,6 @@ def supported_formats(shape: int, kernels_write: bool) -> list[Format]:
 # offsets need more than 31 bits, and the last mip level. The library's `image_descriptor` is its
 # twin, but takes the last two for one: a shader hands it a single level.
 DESCRIPTOR = struct.Struct("<3Q5I2H")
-DESCRIPTOR_ALIGNMENT = 8
 
 # A launch always passes these bytes of a descriptor, and all of a sampler argument, as
 # `Facts.constants`: the built-in functions are small only once their switches have folded.

@@ -40,3 +40,5 @@ SUB_GROUP_BARRIER = "@__lw_sub_group_barrier"
 SUB_GROUP_ID = "@__lw_sub_group_id"
 SUB_GROUP_LANE = "@__lw_sub_group_lane"
 CROSS_LANE = (BALLOT, *SHUFFLES, SUB_GROUP_BARRIER)
+MEETINGS = (BARRIER, *CROSS_LANE)  # Work-items take part in these together.
+OF_SUB_GROUPS = (*CROSS_LANE, SUB_GROUP_ID, SUB_GROUP_LANE)

@@ -34,14 +34,11 @@ def _only_reads_and_checks(block: Block) -> bool:
 
 
 def _add_twin(function: Function, loop: Block, entry: Block) -> bool:
-    def incoming(value: Value, source: Block) -> Value:
-        return value.args[value.blocks.index(source)]
-
-    starts = {value: phi(value.type, [incoming(value, entry)], [entry]) for value in loop.phis()}
+    starts = {value: phi(value.type, [value.incoming(entry)], [entry]) for value in loop.phis()}
     carried, stages, depths = starts, dict[Value, int](), set()
     for _ in range(_BATCH):
         copies = _iterate(loop, carried, stages)
-        carried = {each: copies.get(arg := incoming(each, loop), arg) for each in starts}
+        carried = {each: copies.get(arg := each.incoming(loop), arg) for each in starts}
         depths.add(max(stages[copies[value]] for value in loop.body if value.op == "load"))
         if len(depths) > 1 or stages[copies[loop.terminator]]:
             return False  # An iteration cannot start until the one before has its data.

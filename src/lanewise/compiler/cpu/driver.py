@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lanewise.compiler.cpu import kernel as inputs
+from lanewise.compiler.cpu import inputs
 from lanewise.compiler.cpu.launch import BODY, Launch
 from lanewise.compiler.cpu.plan import Choice, Plan
 from lanewise.compiler.cpu.versions import Version

@@ -9,10 +9,11 @@ from lanewise.compiler.cpu.versions import Version
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import DIVISIONS, Value
-from lanewise.compiler.passes.accesses import Pack, Pattern, find_packs, root_of
+from lanewise.compiler.passes.accesses import Pack, Pattern, find_packs
 from lanewise.compiler.passes.barriers import NEXT
 from lanewise.compiler.passes.gang import Gang
 from lanewise.compiler.passes.linearise import is_cold
+from lanewise.compiler.passes.memory import root_of
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.program import Program
 from lanewise.compiler.widening.lane_by_lane import is_combinable

@@ -1,48 +1,34 @@
-"""A kernel as LLVM left it: what it needs, and the inputs that the driver will give it."""
+"""What a kernel needs of a CPU, and what is known there of its memory."""
 
 import re
 from copy import copy
 
 from lanewise.compiler import primitives
-from lanewise.compiler.checks.placement import place_checks
+from lanewise.compiler.cpu.inputs import FRAMES, GLOBAL_IDS, PHASE, POSITIONS, RANK, SCRATCH
 from lanewise.compiler.facts import LINE_BYTES, TABLE_BYTES, Facts, Size
 from lanewise.compiler.frontends.text import SYMBOL
-from lanewise.compiler.ir.core import DIVISIONS, Function, Value, named_input
-from lanewise.compiler.ir.edit import clone, substitute
+from lanewise.compiler.ir.core import DIVISIONS, Function, Value
+from lanewise.compiler.ir.edit import clone
 from lanewise.compiler.ir.reader import Reader
-from lanewise.compiler.ir.types import align_up
-from lanewise.compiler.passes.accesses import MARGIN, Memory, root_of
+from lanewise.compiler.kernel import GROUPING, BaseKernel
 from lanewise.compiler.passes.folding import fold, row_length
-from lanewise.compiler.passes.gang import Gang, Shape
 from lanewise.compiler.passes.machine import Machine
+from lanewise.compiler.passes.memory import MARGIN, Memory, root_of
 from lanewise.compiler.passes.ranges import Range
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.retries import fuse_retries
 from lanewise.compiler.passes.strides import dissolve
 from lanewise.compiler.passes.waits import find_wait
 from lanewise.compiler.passes.yielding import yield_while_waiting
-from lanewise.compiler.prepare import ARGUMENTS, KERNEL, id_limit, pointer_name, primitive_range
+from lanewise.compiler.prepare import ARGUMENTS, id_limit, pointer_name, primitive_range
 from lanewise.compiler.primitives import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
-from lanewise.compiler.program import Kind, Signature
+from lanewise.compiler.program import Signature
 from lanewise.compiler.widening.tallies import find_tallied
 
-# Inputs that differ between work-items. The driver gives their values for a gang's first.
-POSITIONS = tuple(named_input("i64", f"%position{d}") for d in range(3))  # In the group's loops.
-GLOBAL_IDS = tuple(named_input("i64", f"%global_id_{d}") for d in range(3))
-RANK = named_input("i64", "%rank")  # The lane.
-SEAT = named_input("i64", "%seat")  # The place in the gang.
-PHASE = named_input("i64", "%phase")  # Where the gang starts in its block of frames.
-ACTIVE = named_input("i1", "%active")  # Whether the lane holds a work-item; given as a vector.
-
-FRAMES = named_input("ptr", "%frames")
-SCRATCH = named_input("ptr", "%group_scratch")
-PITCH = named_input("i64", "%pitch")  # Frames for each row of the group.
-
-_GROUPING = ("local_id", "group_id", "local_size", "enqueued_local_size", "num_groups")
 _OWN_CONSTANT = re.compile(rf"\n({SYMBOL})( = (?:internal|private) .*\bconstant .*, align )(\d+)")
 
 
-class Kernel:
+class Kernel(BaseKernel):
     def __init__(
         self,
         module: str,
@@ -52,17 +38,11 @@ class Kernel:
         local_variables: list[str],
     ) -> None:
         reader = Reader(module)
-        self.function = reader.function(KERNEL)
-        place_checks(self.function, signature, reader.values[ARGUMENTS])
-        self.signature, self.facts = signature, facts
+        super().__init__(reader, signature, facts)
         self.sub_group_size = signature.required_sub_group or SUB_GROUP_SIZE
-        self.inputs = {value.detail: value for value in (*GLOBAL_IDS, SCRATCH)}
-        self.inputs |= {v.detail: v for v in reader.values.values() if v.op == "input"}
+        self.inputs |= {value.detail: value for value in (*GLOBAL_IDS, SCRATCH)}
         self.memory = Memory(facts.span_bits, facts.hot, machine)
-        self.local_offsets: dict[Value, int] = {}
-        self.local_sizes: dict[Value, int] = {}
-        self.local_bytes, self.local_alignment = 0, 1
-        self._place_local_variables(reader, local_variables)
+        self._place_local_variables(reader, local_variables, LINE_BYTES, MARGIN)
         self._describe_memory()
         self._find_tables(reader)
         fuse_retries(self.function)
@@ -73,9 +53,7 @@ class Kernel:
         calls = {value.detail for value in values if value.op == "call"}
         self.primitives = {c[len(primitives.PREFIX) :] for c in calls if primitives.PREFIX in c}
         self.has_barriers = primitives.BARRIER in calls
-        self.has_sub_groups = not calls.isdisjoint(
-            (*primitives.CROSS_LANE, primitives.SUB_GROUP_ID, primitives.SUB_GROUP_LANE)
-        )
+        self.has_sub_groups = not calls.isdisjoint(primitives.OF_SUB_GROUPS)
         self.waiting_line = find_wait(canonical_flow(self.function))
         if self.has_sub_groups and self.waiting_line is not None:
             yield_while_waiting(self.function)
@@ -91,9 +69,7 @@ class Kernel:
             or "group_scratch" in self.primitives
             or not used.isdisjoint(self.memory.unshared)
         )
-        self.is_tiled = not self.cooperates and not any(
-            name[:-2] in _GROUPING for name in self.primitives
-        )
+        self.is_tiled = not self.cooperates and GROUPING.isdisjoint(self.primitives)
         self.new_range: Size | None = None
         self.unaliased = self._find_unaliased(values)
         self.tallies = sorted(set(self.memory.tallied.values()))
@@ -131,9 +107,6 @@ class Kernel:
                     ids.add(value)
         return False
 
-    def input(self, type_: str, name: str) -> Value:
-        return self.inputs.setdefault(name, named_input(type_, name))
-
     def extent(self, dimension: int) -> int | None:
         """How far the driver's loops go in a dimension, or may for a tiled kernel."""
         size = self.facts.global_size if self.is_tiled else self.facts.local_size
@@ -143,11 +116,7 @@ class Kernel:
 
     def ranges(self, lanes: int) -> dict[Value, Range]:
         """Of the inputs, those of idle lanes included."""
-        found = {
-            value: span
-            for name, value in self.inputs.items()
-            if (span := primitive_range(name[1:], self.facts, self.sub_group_size))
-        }
+        found = self.primitive_ranges(self.sub_group_size)
         for dimension in range(3):
             extent, limit = self.extent(dimension), id_limit(self.facts, dimension)
             has_lanes = dimension == 0 or (dimension == 1 and self.is_tiled and extent != 1)
@@ -158,32 +127,13 @@ class Kernel:
                 found[GLOBAL_IDS[dimension]] = 0, span[1] + idle
         return found | {RANK: (0, lanes - 1), PHASE: (0, lanes - 1)}
 
-    def _place_local_variables(self, reader: Reader, symbols: list[str]) -> None:
-        replacements: dict[Value, Value] = {}
-        for symbol in symbols:
-            if variable := reader.constants.get(("ptr", symbol)):
-                size, alignment = reader.variable_layout(symbol)
-                replacements[variable] = place = self.input("ptr", f"%local{len(replacements)}")
-                self.local_offsets[place] = align_up(self.local_bytes + MARGIN, max(alignment, 64))
-                self.local_sizes[place], self.local_bytes = size, self.local_offsets[place] + size
-                self.local_alignment = max(self.local_alignment, alignment)
-        substitute(self.function, replacements)
-
     def _describe_memory(self) -> None:
-        memory = self.memory
-        memory.unshared = {*self.local_offsets, SCRATCH, FRAMES}
+        memory, (local, separate, others) = self.memory, self._pointer_parameters()
         memory.frames = FRAMES
         memory.padded = {*self.local_offsets, FRAMES}
-        memory.separate = {self.inputs[ARGUMENTS]}
-        for position, parameter in enumerate(self.signature.parameters):
-            if root := self.inputs.get(pointer_name(position)):
-                memory.roots.add(root)
-                if parameter.kind == Kind.LOCAL:
-                    memory.unshared.add(root)
-                elif position in self.facts.separate:
-                    memory.separate.add(root)
-        memory.separate |= memory.unshared
-        memory.roots |= memory.separate
+        memory.unshared = {*memory.padded, *local, SCRATCH}
+        memory.separate = {*memory.unshared, *separate, self.inputs[ARGUMENTS]}
+        memory.roots = memory.separate | others
 
     def _find_tables(self, reader: Reader) -> None:
         sizes = {self.inputs.get(pointer_name(at)): size for at, size in self.facts.small_buffers}
@@ -214,15 +164,3 @@ class Kernel:
 def align_tables(module: str) -> str:
     """A whole vector may then be read at the end of a constant, without leaving its page."""
     return _OWN_CONSTANT.sub(lambda m: f"\n{m[1]}{m[2]}{max(int(m[3]), LINE_BYTES)}", module)
-
-
-def input_shapes(gang: Gang) -> dict[Value, Shape]:
-    shapes = {ids[d]: gang.id_shape(d) for ids in (POSITIONS, GLOBAL_IDS) for d in range(3)}
-    shapes[RANK] = gang.shape(1, 0, 0)
-    shapes[ACTIVE] = gang.shape(None, 0, 0)
-    shapes[SEAT] = gang.shape(1, gang.lanes, gang.lanes * gang.wide)
-    return shapes
-
-
-def uses(function: Function, *inputs: Value) -> bool:
-    return any(arg in inputs for value in function.values() for arg in value.args)

@@ -1,11 +1,11 @@
 """The generated code's view of its launch: the header, the arguments and the arena."""
 
-from lanewise.compiler.cpu import kernel as inputs
+from lanewise.compiler.cpu import inputs
 from lanewise.compiler.cpu.code import ENTRY, LAUNCH_HEADER
 from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.types import align_up
-from lanewise.compiler.passes.accesses import MARGIN
+from lanewise.compiler.passes.memory import MARGIN
 from lanewise.compiler.prepare import ARGUMENTS, pointer_name
 from lanewise.compiler.program import Kind
 from lanewise.compiler.widening.access import SPARE, SPARE_BYTES

@@ -2,14 +2,14 @@
 
 from lanewise.compiler import primitives
 from lanewise.compiler.checks.placement import raise_checks
-from lanewise.compiler.cpu import kernel as inputs
+from lanewise.compiler.cpu import inputs
 from lanewise.compiler.cpu.code import MAX_LANES
-from lanewise.compiler.cpu.kernel import GLOBAL_IDS, POSITIONS, Kernel, input_shapes
+from lanewise.compiler.cpu.inputs import GLOBAL_IDS, POSITIONS, input_shapes
+from lanewise.compiler.cpu.kernel import Kernel
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Builder, Function, Value, integer, named_input
 from lanewise.compiler.ir.edit import clone, join_exits, remove_dead, substitute
 from lanewise.compiler.ir.flow import Flow
-from lanewise.compiler.passes.accesses import split_address
 from lanewise.compiler.passes.barriers import (
     MOST_COPIES,
     Cutter,
@@ -27,17 +27,14 @@ from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.rows import unroll_row_walks
 from lanewise.compiler.passes.scalarise import scalarise
 from lanewise.compiler.passes.shapes import Shapes
-from lanewise.compiler.prepare import ARGUMENTS
 from lanewise.compiler.primitives import MAX_GROUP_ITEMS
 
-_ACTIONS = (primitives.BARRIER, *primitives.CROSS_LANE)
 _SMALL_FRAMES = 1 << 30  # In all; well under what a 32-bit index can reach.
 
 
 class Lowering:
     def __init__(self, kernel: Kernel, lanes: int, dump: Dump) -> None:
         self.kernel, self.lanes = kernel, lanes
-        self.arguments: dict[Value, int] = {}  # Inputs from the argument block, and their offsets.
         function = clone(kernel.function)
         if lanes > 1:
             expand_copies(function)
@@ -47,7 +44,10 @@ class Lowering:
         # These two vary, but how they are found depends on the size of a frame.
         self.frames = Frames(lanes, named_input("ptr", "%frame"), named_input("i64", "%lane"))
         place_variables(function, self.frames)
-        self._bind_inputs(function)
+        out = Builder([])
+        ids = self._ids(out)
+        function.blocks[0].body[:0] = out.body
+        self.arguments = kernel.bind_inputs(function, ids)
         if lanes > 1 and kernel.facts.hot and kernel.local_sizes:
             transpose_arrays(function, self._vector_shapes(function), kernel.local_sizes)
         self.regions = [Region(function, 1.0, [0], [])]
@@ -77,27 +77,8 @@ class Lowering:
         x, y, z = self.kernel.facts.local_size or (1, MAX_GROUP_ITEMS, 1)
         return -(-x // self.lanes) * self.lanes * y * z
 
-    def _bind_inputs(self, function: Function) -> None:
-        """Replace primitives, and loads of arguments, by inputs."""
-        kernel, out = self.kernel, Builder([])
-        block = frozenset([(kernel.inputs[ARGUMENTS], 1)])
-        known = self._ids(out)
-        replacements: dict[Value, Value] = {}
-        for value in function.values():
-            if value.op == "load" and (address := split_address(value.args[0]))[0] == block:
-                name = f'%"argument {address[1]} {value.type}"'
-                replacements[value] = kernel.input(value.type, name)
-                self.arguments[replacements[value]] = address[1]
-            elif value.detail.startswith(primitives.PREFIX) and value.detail not in _ACTIONS:
-                name = value.detail.removeprefix(primitives.PREFIX)
-                replacements[value] = known.get(name) or kernel.input(value.type, "%" + name)
-        for each in function.blocks:
-            each.body = [value for value in each.body if value not in replacements]
-        function.blocks[0].body[:0] = out.body
-        substitute(function, replacements)
-        remove_dead(function)
-
     def _ids(self, out: Builder) -> dict[str, Value]:
+        """The primitives that follow from a work-item's position, by name."""
         kernel = self.kernel
         ids = {f"local_id_{d}": position for d, position in enumerate(POSITIONS)}
         if kernel.is_flat:

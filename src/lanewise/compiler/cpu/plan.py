@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from lanewise.compiler.cpu import kernel as inputs
+from lanewise.compiler.cpu import inputs
 from lanewise.compiler.cpu.code import MAX_LANES
-from lanewise.compiler.cpu.kernel import Kernel, input_shapes, uses
+from lanewise.compiler.cpu.inputs import input_shapes
+from lanewise.compiler.cpu.kernel import Kernel
 from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.dump import Dump
+from lanewise.compiler.ir.core import Function, Value
 from lanewise.compiler.ir.flow import Flow, Loop
 from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector, sequence
-from lanewise.compiler.passes.accesses import root_of
 from lanewise.compiler.passes.barriers import NEXT, Region
 from lanewise.compiler.passes.cost import estimate, from_data
 from lanewise.compiler.passes.gang import Gang
 from lanewise.compiler.passes.machine import Machine
+from lanewise.compiler.passes.memory import root_of
 from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.shapes import Shapes
@@ -63,7 +65,7 @@ def make_plan(kernel: Kernel, machine: Machine, dump: Dump) -> Plan:
     options, reason = _lane_options(kernel, machine)
     is_settled = not kernel.facts.hot and _is_all_arithmetic(kernel)
     searches = (kernel.facts.hot or is_settled) and kernel.function.size() < _LARGEST_SEARCHED
-    plans = []
+    plans: list[Plan] = []
     for lanes in options if searches else options[:1]:
         if lanes == 1 and plans and _leaves_scalars_behind(plans[0]):
             continue
@@ -232,7 +234,7 @@ def _gangs(lowering: Lowering, region: Region) -> Iterator[Gang]:
     if lanes > 1 and kernel.has_barriers:
         yield Gang(1)
     has_rows = [
-        uses(function, inputs.POSITIONS[d], inputs.GLOBAL_IDS[d]) and kernel.extent(d) != 1
+        _uses(function, inputs.POSITIONS[d], inputs.GLOBAL_IDS[d]) and kernel.extent(d) != 1
         for d in range(2)
     ]
     has_rows[1] &= kernel.facts.hot
@@ -246,3 +248,7 @@ def _gangs(lowering: Lowering, region: Region) -> Iterator[Gang]:
             is_small = function.size() * wide * tall <= _MOST_INSTRUCTIONS
             if fits and is_small and (tall == 1 or has_rows[down]):
                 yield Gang(lanes, wide, tall, along, down)
+
+
+def _uses(function: Function, *given: Value) -> bool:
+    return any(arg in given for value in function.values() for arg in value.args)

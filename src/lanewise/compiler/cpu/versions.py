@@ -1,7 +1,8 @@
 """The code of one region for one gang."""
 
-from lanewise.compiler.cpu import kernel as inputs
-from lanewise.compiler.cpu.kernel import Kernel, input_shapes
+from lanewise.compiler.cpu import inputs
+from lanewise.compiler.cpu.inputs import input_shapes
+from lanewise.compiler.cpu.kernel import Kernel
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import TRUE, Function, Value
 from lanewise.compiler.ir.edit import clone

@@ -5,7 +5,7 @@ Two addresses in one small allocation whose sums differ by a constant lie that f
 
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.types import bit_width
-from lanewise.compiler.passes.accesses import Terms
+from lanewise.compiler.passes.memory import Terms
 
 BITS = 32
 

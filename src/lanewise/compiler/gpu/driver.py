@@ -172,7 +172,7 @@ class Driver:
     def _version(self, gang: Gang, *, is_interior: bool) -> Version:
         steps = gang.shape(0, self.step, 0), gang.shape(0, 0, self.row_step)
         shapes: dict[Value, Shape] = {v: steps[d] for d in range(2) for v in self.ids[d]}
-        ranges = self.kernel.ranges(self.target.sub_group_size)
+        ranges = self.kernel.primitive_ranges(self.target.sub_group_size)
         function, multiples = clone(self.function), self._multiples(gang)
         prove = AlignedTests(function, multiples).prove if multiples else None
         return Version(function, gang, shapes, ranges, is_interior and gang.items > 1, prove)

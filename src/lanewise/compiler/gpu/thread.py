@@ -11,8 +11,9 @@ from lanewise.compiler.ir.core import ANY, Block, Function, Value
 from lanewise.compiler.ir.flow import Flow
 from lanewise.compiler.ir.printer import spell
 from lanewise.compiler.ir.types import signed
-from lanewise.compiler.passes.accesses import root_of, true_stride
+from lanewise.compiler.passes.accesses import true_stride
 from lanewise.compiler.passes.gang import ORIGIN, Copy, Shape
+from lanewise.compiler.passes.memory import root_of
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.widening.widen import Widener
 from lanewise.compiler.widening.writer import Writer

@@ -72,6 +72,15 @@ class Value:
         """The same operation on other arguments."""
         return Value(self.op, type_, args, self.detail, self.number, self.flags, self.line)
 
+    def incoming(self, source: Block) -> Value:
+        """What a phi takes from a predecessor."""
+        return self.args[self.blocks.index(source)]
+
+    @property
+    def operation(self) -> str:
+        """Its `op`, or the bare name of the intrinsic that it calls."""
+        return self.detail.removeprefix("@llvm.") if self.op == "call" else self.op
+
     @property
     def is_leaf(self) -> bool:
         return self.op in ("int", "const", "input")

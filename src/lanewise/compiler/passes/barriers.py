@@ -20,14 +20,13 @@ from lanewise.compiler.ir.edit import (
     substitute,
 )
 from lanewise.compiler.ir.flow import Flow
-from lanewise.compiler.passes.accesses import Memory, root_of
 from lanewise.compiler.passes.divergence import Divergence, Node
 from lanewise.compiler.passes.frames import Frames
 from lanewise.compiler.passes.gang import EXACT
+from lanewise.compiler.passes.memory import Memory, root_of
 from lanewise.compiler.passes.shapes import Shapes
 
 _LONGEST_RECOMPUTATION = 10
-_ASSUMED_TRIPS = 8
 MOST_COPIES = 4  # Of a block that leads to a barrier, each in a region of its own.
 
 
@@ -203,11 +202,7 @@ class Cutter:
         repair(function, twice)
         remove_dead(function)
         merge_blocks(function)
-        frequency = 1.0
-        for loop in self.flow.loops:
-            if start in loop.blocks:
-                frequency *= self.shapes.ranges.trips.get(loop, _ASSUMED_TRIPS)
-        return Region(function, frequency, sorted(following), list(writes))
+        return Region(function, self.shapes.frequency(start), sorted(following), list(writes))
 
     def _leave(self, out: Builder, number: int) -> None:
         if self.waiting is not None:

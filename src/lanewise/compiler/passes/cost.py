@@ -6,16 +6,10 @@ from math import log2
 from lanewise.compiler.ir.core import DIVISIONS, Block, Value
 from lanewise.compiler.ir.flow import Loop
 from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector, stored_bytes
-from lanewise.compiler.passes.accesses import (
-    Memory,
-    Pack,
-    Pattern,
-    find_packs,
-    fits_a_word,
-    root_of,
-)
+from lanewise.compiler.passes.accesses import Pack, Pattern, find_packs, fits_a_word
 from lanewise.compiler.passes.gang import Shape
 from lanewise.compiler.passes.linearise import is_cold
+from lanewise.compiler.passes.memory import Memory, root_of
 from lanewise.compiler.passes.shapes import Shapes
 
 _CACHE_LINE = 64

@@ -1,4 +1,4 @@
-"""Recognises loops that go on while a rising counter is below a limit."""
+"""Recognises the values that count a loop's iterations."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,25 @@ from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.flow import Loop
 
 
+class Induction(NamedTuple):
+    """A phi to which each iteration adds something."""
+
+    start: Value
+    following: Value  # The sum.
+    step: Value
+
+
+def induction_of(phi: Value, loop: Loop) -> Induction | None:
+    if len(phi.args) != 2 or len(loop.latches) != 1:
+        return None
+    start, following = phi.args[::-1] if phi.blocks[0] is loop.latches[0] else phi.args
+    steps = following.op == "add" and following.args[0] is phi
+    return Induction(start, following, following.args[1]) if steps else None
+
+
 class Counter(NamedTuple):
+    """Its loop goes on while it is below a limit."""
+
     phi: Value
     start: Value
     step: Value  # Callers must see that it is positive.
@@ -28,9 +46,6 @@ def counter_of(loop: Loop) -> Counter | None:
     if test.op != "icmp" or test.detail[1:] not in rising:
         return None
     for phi in loop.header.phis():
-        if len(phi.args) == 2:
-            start, following = phi.args[::-1] if phi.blocks[0] is latch else phi.args
-            steps = following.op == "add" and following.args[0] is phi
-            if steps and test.args[0] in (phi, following):
-                return Counter(phi, start, following.args[1], test, test.detail[1:] == rising[1])
+        if (found := induction_of(phi, loop)) and test.args[0] in (phi, found.following):
+            return Counter(phi, found.start, found.step, test, test.detail[1:] == rising[1])
     return None

@@ -7,7 +7,7 @@ interleaved, so that the same element of each work-item makes one vector.
 from lanewise.compiler.ir.core import Builder, Function, Value, constant, integer
 from lanewise.compiler.ir.edit import substitute
 from lanewise.compiler.ir.types import align_up, stored_bytes
-from lanewise.compiler.passes.accesses import sources_of
+from lanewise.compiler.passes.memory import sources_of
 
 
 class Frames:

@@ -1,17 +1,15 @@
 """Stores a local array by columns, if neighbouring work-items mostly use neighbouring rows."""
 
 from collections import Counter
-from math import prod
 from typing import NamedTuple
 
 from lanewise.compiler.ir.core import Block, Builder, Function, Value
 from lanewise.compiler.ir.edit import remove_dead
 from lanewise.compiler.ir.types import stored_bytes
-from lanewise.compiler.passes.accesses import sources_of, split_address
+from lanewise.compiler.passes.memory import sources_of, split_address
 from lanewise.compiler.passes.shapes import Shapes
 
 _SHORTEST_ROW = 5  # Shorter ones are records, which shuffles take apart well enough.
-_ASSUMED_TRIPS = 8
 _CLEAR_MAJORITY = 1.5
 
 
@@ -59,10 +57,8 @@ def _accesses(root: Value, users: list[tuple[Value, Block]], shapes: Shapes) -> 
             return []
         if offset % size or any(factor % size for _, factor in terms):
             return []
-        loops = (loop for loop in shapes.divergence.flow.loops if block in loop.blocks)
-        weight = prod(shapes.ranges.trips.get(loop, _ASSUMED_TRIPS) for loop in loops)
         scaled = [_Term(v, "zext" if how == "nuw" else "sext", f // size) for (v, how), f in terms]
-        found.append(_Access(value, scaled, offset // size, weight))
+        found.append(_Access(value, scaled, offset // size, shapes.frequency(block)))
     return found
 
 

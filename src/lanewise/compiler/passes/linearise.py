@@ -163,7 +163,7 @@ class _Emitter:
         self.out.line = branch.line
         for value in self.frozen.get(block, ()):
             key = self.flow.loop_of[block], value
-            self.variables[key] = self.out.select(mask, _given(value, block), self.variables[key])
+            self.variables[key] = self.out.select(mask, value.incoming(block), self.variables[key])
         divergent = block in self.divergence.branches
         arms = [c for c in children if self.flow.predecessors[c] == [block]]
         nodes = [self.target_node(block, target) for target in branch.blocks]
@@ -213,7 +213,7 @@ class _Emitter:
         for value in self.phis[target]:
             if (source, value) in self.settled:
                 continue
-            given, old = _given(value, source), variables.get((node, value))
+            given, old = value.incoming(source), variables.get((node, value))
             blends = is_join and old and not given.is_undefined
             if old is None or not given.is_undefined:
                 # Those who go another way get their own values later, if they come at all.
@@ -271,14 +271,14 @@ class _Emitter:
         holders: dict[tuple[Node, Value], Value] = {}
         variables = [v for v in self.phis[loop.header] if self.shapes.of(v) == self.shapes.varying]
         by_exit = {(v, False): v for v in variables} | {
-            (_given(v, latch), True): v for v in variables
+            (v.incoming(latch), True): v for v in variables
         }
         for target in loop.exits:
             node = self.target_node(loop.header, target)
             sources = [each for each in self.flow.predecessors[target] if each in loop.blocks]
             for value in self.phis[target]:
                 found = {
-                    by_exit.get((_given(value, source), source is latch)) for source in sources
+                    by_exit.get((value.incoming(source), source is latch)) for source in sources
                 }
                 is_new = (sources[0], value) not in self.settled and node is target
                 if len(found) == 1 and (holder := found.pop()) and is_new:
@@ -289,10 +289,6 @@ class _Emitter:
             self.settled.add((latch, holder))
             self.variables[loop, holder] = self.phi_values[holder]
         return holders
-
-
-def _given(value: Value, source: Block) -> Value:
-    return value.args[value.blocks.index(source)]
 
 
 def _unset(key: Key, type_: str) -> Value:

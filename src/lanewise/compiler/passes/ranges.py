@@ -6,6 +6,7 @@ No-wrap flags are not trusted: the intervals also hold in the idle lanes of a ga
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.flow import Flow, Loop
 from lanewise.compiler.ir.types import bit_width
+from lanewise.compiler.passes.counters import induction_of
 
 Range = tuple[int, int]
 
@@ -56,7 +57,7 @@ class Ranges:
                 self.known[value] = found
 
     def _derive(self, value: Value) -> Range | None:
-        op = value.detail[6:] if value.op == "call" else value.op
+        op = value.operation
         if not value.args or any(arg.type[0] != "i" for arg in value.args):
             return None
         spans = [self.of(arg) for arg in value.args]
@@ -101,12 +102,9 @@ class Ranges:
 
     def _count(self, counter: Value, loop: Loop) -> None:
         """Bound a counter that steps by a constant, and each iteration tests first or last."""
-        if counter.type[0] != "i" or len(counter.args) != 2 or len(loop.latches) != 1:
+        if counter.type[0] != "i" or not (induction := induction_of(counter, loop)):
             return
-        back = counter.blocks.index(loop.latches[0])
-        following, start = counter.args[back], counter.args[1 - back]
-        if following.op != "add" or following.args[0] is not counter:
-            return
+        start, following, step = induction
         for branch in (loop.latches[0].terminator, loop.header.terminator):
             test = branch.args[0] if branch.op == "br" and branch.args else counter
             leaves = not loop.exits.keys().isdisjoint(branch.blocks)
@@ -114,7 +112,7 @@ class Ranges:
                 break
         else:
             return
-        if (step := following.args[1]).op != "int" or not step.number:
+        if step.op != "int" or not step.number:
             return
         goes_on = test.detail[-2:]
         goes_on = goes_on if branch.blocks[0] in loop.blocks else INVERSE[goes_on]

@@ -33,7 +33,7 @@ def _fuse(function: Function, block: Block) -> None:
     if (test.op, test.detail) != ("icmp", stays_if) or set(map(_source, test.args)) != {swap, seen}:
         return
     if seen.op == "phi" and seen in body:
-        is_fresh = _source(seen.args[seen.blocks.index(block)]) is swap
+        is_fresh = _source(seen.incoming(block)) is swap
     else:
         is_fresh = seen.op == "load" and seen in body and seen.args[0] is address
     if not is_fresh or total.op not in ("fadd", "fsub") or total.type not in ("float", "double"):

@@ -8,7 +8,8 @@ from lanewise.compiler.ir.core import Block, Builder, Function, Value, integer
 from lanewise.compiler.ir.edit import remove_dead
 from lanewise.compiler.ir.flow import Loop
 from lanewise.compiler.ir.types import stored_bytes
-from lanewise.compiler.passes.accesses import Memory, record_fields, split_address, true_stride
+from lanewise.compiler.passes.accesses import record_fields, true_stride
+from lanewise.compiler.passes.memory import Memory, split_address
 from lanewise.compiler.passes.shapes import Shapes
 
 _LARGEST_BODY = 700  # Instructions, once unrolled.
@@ -20,7 +21,8 @@ def unroll_row_walks(function: Function, shapes: Shapes, memory: Memory) -> None
         if len(loop.blocks) > 1 or loop not in shapes.ranges.exact:
             continue
         counter, trips = shapes.ranges.exact[loop], shapes.ranges.trips[loop]
-        sizes = [_walked(value, counter, shapes, memory) for value in loop.header.body]
+        step = counter.incoming(loop.header).args[1].number
+        sizes = [_walked(value, counter, step, shapes, memory) for value in loop.header.body]
         if times := max(map(record_fields, filter(None, sizes)), default=0):
             times = min(times, _LARGEST_BODY // len(loop.header.body), trips // 2)
             if times >= 4:
@@ -28,29 +30,24 @@ def unroll_row_walks(function: Function, shapes: Shapes, memory: Memory) -> None
     remove_dead(function)
 
 
-def _walked(access: Value, counter: Value, shapes: Shapes, memory: Memory) -> int:
+def _walked(access: Value, counter: Value, step: int, shapes: Shapes, memory: Memory) -> int:
     """The size of an element that would be gathered or scattered, if the next one is adjacent."""
     if access.op not in ("load", "store") or access.is_ordered:
         return 0
     size, stride = stored_bytes(access.accessed_type), true_stride(access.args[0], shapes, memory)
     if stride is not None and abs(stride) <= size:
         return 0
-    step = _step_of(counter).args[1].number
     terms = split_address(access.args[0], memory)[0]
     moves = [factor for term, factor in terms if isinstance(term, tuple) and term[0] is counter]
     return size if sum(moves) * step == size else 0
 
 
-def _step_of(counter: Value) -> Value:
-    return next(arg for arg in counter.args if not arg.is_leaf and arg.args[0] is counter)
-
-
 def _unroll(function: Function, loop: Loop, counter: Value, trips: int, times: int) -> None:
     block, (after,) = loop.header, loop.exits
-    phis, step = list(block.phis()), _step_of(counter)
+    phis, step = list(block.phis()), counter.incoming(block)
     stride = step.args[1].number
     body, back = block.body[len(phis) : -1], counter.blocks.index(block)
-    repeated = {value: value.args[value.blocks.index(block)] for value in phis}
+    repeated = {value: value.incoming(block) for value in phis}
     current: dict[Value, Value] = {}
 
     def iterate(out: Builder, count: int, is_first: bool) -> None:

@@ -6,6 +6,7 @@ be closed first (`close_loops`), so that a phi marks each value that leaves a di
 """
 
 from collections.abc import Callable
+from math import prod
 
 from lanewise.compiler import primitives
 from lanewise.compiler.ir.core import ANY, Block, Value
@@ -18,6 +19,7 @@ from lanewise.compiler.passes.ranges import Ranges
 # Given a value that would lose its strides, this may offer a better shape.
 Assumer = Callable[[Value, "Shapes"], Shape | None]
 
+_ASSUMED_TRIPS = 8
 _SAME_BITS = frozenset(("trunc", "ptrtoint", "inttoptr", "addrspacecast", "freeze"))
 
 
@@ -39,6 +41,11 @@ class Shapes:
         self._ready: set[Value] = set()
         while gang.items > 1 and self._sweep(flow) and flow.loops:
             pass
+
+    def frequency(self, block: Block) -> int:
+        """Roughly how often a work-item runs the block."""
+        loops = (loop for loop in self.divergence.flow.loops if block in loop.blocks)
+        return prod(self.ranges.trips.get(loop, _ASSUMED_TRIPS) for loop in loops)
 
     def of(self, value: Value) -> Shape:
         return self.known.get(value, UNIFORM)

@@ -1,27 +1,22 @@
-"""Assumptions that hold for most gangs, and the test that lets a gang rely on them.
+"""Finds assumptions that hold for most gangs.
 
 Away from the edges of its range, a gang agrees on `x < width`, `clamp` does nothing, and `i / n`
 is the same for all. Such values get better shapes here, provided that the claim can be checked
-before the gang starts, from its first work-item alone.
+before the gang starts: see `entry_tests`.
 """
-
-from collections.abc import Callable
 
 from lanewise.compiler.ir.core import TRUE, Builder, Value, integer
 from lanewise.compiler.ir.flow import Flow
-from lanewise.compiler.ir.types import bit_width
 from lanewise.compiler.passes.counters import Counter, counter_of
+from lanewise.compiler.passes.entry_tests import Check, Subject, Tester, computable_at_entry
 from lanewise.compiler.passes.gang import UNIFORM, Shape
-from lanewise.compiler.passes.ranges import INVERSE, Ranges, type_range
+from lanewise.compiler.passes.ranges import Ranges, type_range
 from lanewise.compiler.passes.shapes import Shapes
-
-Check = Callable[["_Tester"], Value]
 
 _EXTREMES = {"@llvm.smin": "sle", "@llvm.smax": "sge", "@llvm.umin": "ule", "@llvm.umax": "uge"}
 _EXTREMES |= {"@llvm.abs": "sge", "@llvm.usub.sat": "uge"}  # The last is `max(x - n, 0)`.
 _QUOTIENTS = {"udiv": "udiv", "sdiv": "udiv", "urem": "udiv", "srem": "udiv"}
 _QUOTIENTS |= {"lshr": "lshr", "ashr": "lshr"}
-_OPPOSITES = {s + a: s + b for s in "su" for a, b in INVERSE.items()}
 _CANDIDATES = frozenset(("icmp", "call", "and", "xor", *_QUOTIENTS))
 # How far a loop counter may move a value that is tested only once: this much, or part of its range.
 _MOST_SLACK, _SLACKS_IN_A_RANGE = 64, 16
@@ -37,7 +32,7 @@ class Speculation:
         self.shapes: dict[Value, Shape] = {}
         self.identities: dict[Value, Value] = {}  # Values that will equal one of their arguments.
         self._checks: dict[Value, Check] = {}
-        self._early = _computable_at_entry(flow)
+        self._early = computable_at_entry(flow)
         self._counters = {each.test: each for each in map(counter_of, flow.loops) if each}
 
     def assume(self, value: Value, shapes: Shapes) -> Shape | None:
@@ -66,7 +61,7 @@ class Speculation:
         span = above - below + 1
         if span + slack[1] - slack[0] > type_range(moving.type)[1]:
             return None
-        subject = _Subject(moving, fixed, below + slack[0], above + slack[1])
+        subject = Subject(moving, fixed, below + slack[0], above + slack[1])
         # If a gang covers much of what the value can be, it is seldom clear of the edges.
         roomy = high - low >= 3 * span
         if value.op == "icmp":
@@ -98,10 +93,10 @@ class Speculation:
             or above - below > type_range(test.args[0].type)[1]
         ):
             return None
-        left, right = (_Subject(side, side, below, above) for side in test.args)
+        left, right = (Subject(side, side, below, above) for side in test.args)
         order = "u" if test.detail[0] == "u" else "s"
 
-        def check(tester: _Tester) -> Value:
+        def check(tester: Tester) -> Value:
             return tester.out.both(left.ends(tester, order)[2], right.ends(tester, order)[2])
 
         return self._keep(test, UNIFORM, check)
@@ -123,7 +118,7 @@ class Speculation:
         if not (in_step or is_even or shapes.ranges.of(step)[1] >= span * _GANGS_IN_A_STEP):
             return None
 
-        def check(tester: _Tester) -> Value:
+        def check(tester: Tester) -> Value:
             out, by = tester.out, tester.first(step)
             least = out.binary("add", tester.first(start), below)
             end = out.binary("add", tester.first(limit), below * in_step)
@@ -143,7 +138,7 @@ class Speculation:
         return self._keep(test, UNIFORM, check)
 
     def _assume_digits(
-        self, value: Value, subject: "_Subject", shape: Shape, span: int
+        self, value: Value, subject: Subject, shape: Shape, span: int
     ) -> Shape | None:
         """The gang lies between two multiples of a divisor, so shares the quotient."""
         op, fixed = value.op, subject.fixed
@@ -164,7 +159,7 @@ class Speculation:
             return None
         within = subject.shares("lshr", integer(fixed.type, digits))
 
-        def check(tester: _Tester) -> Value:
+        def check(tester: Tester) -> Value:
             found = tester.out.binary("and", tester.first(fixed), low_bits)
             return tester.out.both(within(tester), tester.out.compare("eq", found, pattern))
 
@@ -194,7 +189,7 @@ class Speculation:
 
     def test(self, out: Builder, ranges: Ranges) -> Value:
         """Emit, for the gang's first work-item, whether all the assumptions hold."""
-        tester = _Tester(out, self._early, ranges)
+        tester = Tester(out, self._early, ranges)
         holds = TRUE
         for check in self._checks.values():
             holds = out.both(holds, check(tester))
@@ -219,117 +214,3 @@ def _splits_evenly(test: Value, shape: Shape, shapes: Shapes, span: int) -> bool
     """Whether a comparison changes only between gangs, as `lid < 64` does."""
     edge = test.args[1].number + (test.detail[1:] in ("le", "gt"))
     return test.detail not in ("eq", "ne") and edge % span == 0 and not shape.spread(shapes.gang)[0]
-
-
-class _Subject:
-    """An affine value, a uniform one, and how far the gang takes the first from its origin."""
-
-    def __init__(self, moving: Value, fixed: Value, below: int, above: int) -> None:
-        self.moving, self.fixed, self.below, self.above = moving, fixed, below, above
-
-    def ends(self, tester: "_Tester", order: str) -> tuple[Value, Value, Value]:
-        """The least and greatest values, and whether they get there without wrapping."""
-        out, origin = tester.out, tester.first(self.moving)
-        least, greatest = (out.binary("add", origin, end) for end in (self.below, self.above))
-        low, high = tester.ranges.of(self.moving)
-        bottom, top = type_range(origin.type)
-        reach = self.above - self.below
-        safe = order == "s" and bottom <= low - reach and high + reach <= top
-        return least, greatest, TRUE if safe else out.compare(order + "le", least, greatest)
-
-    def agrees(self, test: Value, swapped: bool) -> Check:
-        def check(tester: _Tester) -> Value:
-            out, limit = tester.out, tester.first(self.fixed)
-            *ends, ordered = self.ends(tester, test.detail[0])
-            pairs = [(limit, end) if swapped else (end, limit) for end in ends]
-            first, last = (out.compare(test.detail, *pair) for pair in pairs)
-            return out.both(ordered, out.compare("eq", first, last))
-
-        return check
-
-    def gives(self, test: Value, outcome: bool) -> Check:
-        def check(tester: _Tester) -> Value:
-            out, limit = tester.out, tester.first(self.fixed)
-            if test.detail in ("eq", "ne"):
-                least = out.binary("add", tester.first(self.moving), self.below)
-                return out.compare("ugt", out.binary("sub", limit, least), self.above - self.below)
-            return self.stays(test.detail if outcome else _OPPOSITES[test.detail])(tester)
-
-        return check
-
-    def stays(self, predicate: str) -> Check:
-        def check(tester: _Tester) -> Value:
-            least, greatest, ordered = self.ends(tester, predicate[0])
-            nearest = greatest if predicate[1] == "l" else least
-            clear = tester.out.compare(predicate, nearest, tester.first(self.fixed))
-            return tester.out.both(ordered, clear)
-
-        return check
-
-    def shares(self, op: str, divisor: Value) -> Check:
-        def check(tester: _Tester) -> Value:
-            out, by = tester.out, tester.first(divisor)
-            least, greatest, ordered = self.ends(tester, "s")
-            valid = out.both(ordered, out.compare("sge", least, 0))
-            if op == "lshr":
-                valid = out.both(valid, out.compare("ult", by, bit_width(by.type)))
-                same = out.compare("eq", *(out.binary(op, end, by) for end in (least, greatest)))
-                return out.both(valid, same)
-            by = out.select(positive := out.compare("sgt", by, 0), by, integer(by.type, 1))
-            last = out.binary("add", out.binary("urem", least, by), self.above - self.below)
-            return out.both(out.both(valid, positive), out.compare("ult", last, by))
-
-        return check
-
-
-class _Tester:
-    """Recomputes values ahead of the branches that guard them, so must assume nothing."""
-
-    def __init__(self, out: Builder, early: set[Value], ranges: Ranges) -> None:
-        self.out, self.early, self.ranges = out, early, ranges
-        self.copies: dict[Value, Value] = {}
-
-    def first(self, value: Value) -> Value:
-        if value.is_leaf:
-            return value
-        if value not in self.copies:
-            self.copies[value] = self.recompute(value)
-        return self.copies[value]
-
-    def recompute(self, value: Value) -> Value:
-        out = self.out
-        if value not in self.early and value.op != "add":
-            return integer(value.type, 0)  # Counted in the slack.
-        copy = value.like(value.type, [self.first(arg) for arg in value.args])
-        copy.flags = ""
-        if copy.may_trap:
-            divisor = copy.args[1]
-            harmless = out.compare("ne", divisor, 0)
-            if copy.op[0] == "s":
-                dividend = out.compare("ne", copy.args[0], type_range(copy.type)[0])
-                harmless = out.both(harmless, out.either(out.compare("ne", divisor, -1), dividend))
-            copy.args[1] = out.select(harmless, divisor, integer(copy.type, 1))
-        out.add(copy)
-        return out.add(Value("freeze", copy.type, [copy])) if _may_be_poison(copy) else copy
-
-
-def _may_be_poison(value: Value) -> bool:
-    return value.op in ("shl", "lshr", "ashr") and value.args[1].op != "int"
-
-
-def _computable_at_entry(flow: Flow) -> set[Value]:
-    """Integers and pointers that depend only on the inputs, and on the very first loads."""
-    early: set[Value] = set()
-    depth: dict[Value, int] = {}
-    untouched = True
-    for block in flow.order:
-        for value in block.body:
-            is_first_load = untouched and value.op == "load" and not value.is_ordered
-            untouched = untouched and (value.is_pure or is_first_load)
-            if not (is_first_load or value.is_pure) or value.type[0] not in "ip":
-                continue
-            if all((a.is_leaf and a.type[0] in "ip") or a in early for a in value.args):
-                depth[value] = 1 + max((depth.get(arg, 0) for arg in value.args), default=0)
-                if depth[value] < 40:
-                    early.add(value)
-    return early

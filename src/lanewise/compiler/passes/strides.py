@@ -9,9 +9,9 @@ from lanewise.compiler.ir.core import Builder, Function, Value
 from lanewise.compiler.ir.edit import merge_blocks, remove_dead, substitute
 from lanewise.compiler.ir.flow import Flow, Loop
 from lanewise.compiler.ir.types import stored_bytes
-from lanewise.compiler.passes.accesses import Memory, root_of, sources_of, split_address
 from lanewise.compiler.passes.counters import Counter, counter_of
 from lanewise.compiler.passes.folding import is_copy
+from lanewise.compiler.passes.memory import Memory, root_of, sources_of, split_address
 from lanewise.compiler.passes.ranges import Ranges, type_range
 
 _ID = f"{primitives.PREFIX}global_id_0"

@@ -14,8 +14,6 @@ from lanewise.compiler.passes.waits import waiting_loops
 
 Edge = tuple[Block, Block]
 
-_MEETINGS = (primitives.BARRIER, *primitives.CROSS_LANE)
-
 
 def yield_while_waiting(function: Function) -> None:
     """The function must be reducible, and stays so."""
@@ -38,7 +36,7 @@ def yield_while_waiting(function: Function) -> None:
 
 
 def _is_stop(value: Value) -> bool:
-    return value.op == "ret" or value.detail in _MEETINGS
+    return value.op == "ret" or value.detail in primitives.MEETINGS
 
 
 def _isolate_stops(function: Function) -> set[Block]:

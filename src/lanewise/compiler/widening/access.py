@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from lanewise.compiler.ir.types import is_integer, stored_bytes
-from lanewise.compiler.passes.accesses import Memory, Pack
+from lanewise.compiler.passes.accesses import Pack
 from lanewise.compiler.passes.gang import Copy
+from lanewise.compiler.passes.memory import Memory
 from lanewise.compiler.widening.forms import Forms
 from lanewise.compiler.widening.shuffles import Shuffler
 

@@ -3,8 +3,8 @@
 from lanewise.compiler.ir.core import ATOMICS, Value
 from lanewise.compiler.ir.printer import spell
 from lanewise.compiler.ir.types import is_integer
-from lanewise.compiler.passes.accesses import Memory, root_of
 from lanewise.compiler.passes.gang import Copy
+from lanewise.compiler.passes.memory import Memory, root_of
 from lanewise.compiler.widening import tallies
 from lanewise.compiler.widening.forms import Forms
 from lanewise.compiler.widening.tallies import REDUCTIONS, neutral

@@ -2,19 +2,14 @@
 
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.printer import spell
-from lanewise.compiler.passes.accesses import Memory, Pack, Pattern
+from lanewise.compiler.passes.accesses import Pack, Pattern
 from lanewise.compiler.passes.gang import Copy, Shape
+from lanewise.compiler.passes.memory import Memory
 from lanewise.compiler.widening.access import SPARE, WideAccess
 from lanewise.compiler.widening.forms import Forms
-from lanewise.compiler.widening.gathers import (
-    Exchanged,
-    Lookup,
-    Records,
-    Scattered,
-    Table,
-    Unwrapped,
-    Window,
-)
+from lanewise.compiler.widening.gathers import Scattered, Unwrapped
+from lanewise.compiler.widening.permutes import Exchanged, Lookup, Table, Window
+from lanewise.compiler.widening.records import Records
 from lanewise.compiler.widening.strided import Strided
 
 _METHODS: dict[Pattern, type[WideAccess]] = {

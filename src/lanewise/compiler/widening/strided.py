@@ -1,8 +1,9 @@
 """Loads and stores whose lanes are a short, constant step apart."""
 
 from lanewise.compiler.ir.core import Value
-from lanewise.compiler.passes.accesses import MARGIN, Pattern, root_of
+from lanewise.compiler.passes.accesses import Pattern
 from lanewise.compiler.passes.gang import EXACT
+from lanewise.compiler.passes.memory import MARGIN, root_of
 from lanewise.compiler.widening.access import WideAccess
 from lanewise.compiler.widening.writer import vector_constant
 

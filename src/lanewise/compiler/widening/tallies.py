@@ -8,7 +8,7 @@ holds the updates to a small buffer, with a slot for each line. In a large one, 
 from lanewise.compiler.facts import LINE_BYTES, SMALL_BYTES
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.types import bit_width
-from lanewise.compiler.passes.accesses import Update, sources_of
+from lanewise.compiler.passes.memory import Update, sources_of
 from lanewise.compiler.widening.writer import Writer
 
 _SLOTS = SMALL_BYTES // LINE_BYTES

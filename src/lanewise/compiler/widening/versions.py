@@ -3,9 +3,9 @@
 from lanewise.compiler.ir.core import Block, Builder, Function, Value
 from lanewise.compiler.ir.edit import remove_dead, substitute
 from lanewise.compiler.ir.flow import Flow
-from lanewise.compiler.passes.accesses import Memory
 from lanewise.compiler.passes.gang import ORIGIN, Gang, Shape
 from lanewise.compiler.passes.linearise import linearise
+from lanewise.compiler.passes.memory import Memory
 from lanewise.compiler.passes.ranges import Range, Ranges
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.shapes import Assumer, Shapes

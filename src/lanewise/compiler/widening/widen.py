@@ -7,8 +7,9 @@ from lanewise.compiler import primitives
 from lanewise.compiler.ir.core import ANY, UNLIKELY, Block, Function, Value
 from lanewise.compiler.ir.printer import spell, spell_terminator
 from lanewise.compiler.ir.types import bit_width, is_integer, sequence
-from lanewise.compiler.passes.accesses import Memory, Pack, Pattern, find_packs
+from lanewise.compiler.passes.accesses import Pack, Pattern, find_packs
 from lanewise.compiler.passes.gang import EXACT, ORIGIN, Copy
+from lanewise.compiler.passes.memory import Memory
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.widening.checks import Checker
 from lanewise.compiler.widening.forms import Forms
