@@ -22,7 +22,6 @@ PACKAGE = Path(__file__).parent
 GLIBC = "2.28"
 """The oldest C library that the artefacts run on."""
 _SHIM_OPTIONS = f"-I{PACKAGE}", "-fvisibility=hidden", "-Wno-unused-function"
-_SHIM_SOURCES = "__init__.py", "shim/*.[ch]", "shim/generate.py", "shim/boot.py"
 
 
 class Recipe(NamedTuple):
@@ -45,48 +44,41 @@ def compile_library(source: Path, output: Path, *options: str) -> None:
     subprocess.run(command, check=True)
 
 
+def _compile_text(source: str, output: Path, *options: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "generated.c")
+        file.write_text(source)
+        compile_library(file, output, *options)
+
+
 def _make_opencl(folder: Path) -> None:
     from lanewise.api.opencl import libraries
 
+    driver = folder / "liblanewise.so"
+    _compile_text(libraries.driver_source(), driver, *_SHIM_OPTIONS)
     with tempfile.TemporaryDirectory() as scratch:
-        driver, loader, versions = (Path(scratch, name) for name in ("icd.c", "cl.c", "cl.map"))
-        driver.write_text(libraries.driver_source())
-        loader.write_text(libraries.loader_source())
+        versions = Path(scratch, "versions.map")
         versions.write_text(libraries.loader_versions())
-        library = folder / "liblanewise.so"
-        compile_library(driver, library, *_SHIM_OPTIONS)
-        compile_library(
-            loader,
-            folder / "loader" / "libOpenCL.so.1",
-            f"-Wl,--version-script={versions}",
-            *(str(library), "-Wl,-rpath,$ORIGIN/.."),
-        )
+        options = f"-Wl,--version-script={versions}", str(driver), "-Wl,-rpath,$ORIGIN/.."
+        _compile_text(libraries.loader_source(), folder / "loader" / "libOpenCL.so.1", *options)
     # Some programs open the unversioned name, and a wheel cannot hold a link.
     shutil.copy(folder / "loader" / "libOpenCL.so.1", folder / "loader" / "libOpenCL.so")
 
 
 def _make_okra(folder: Path) -> None:
-    from lanewise.api.okra import entry_points, sdk
+    from lanewise.api.okra import libraries, sdk
 
-    with tempfile.TemporaryDirectory() as scratch:
-        source = Path(scratch, "okra.c")
-        for text, file in (
-            (entry_points.source(), sdk.LIBRARY),
-            (entry_points.relay_source(), sdk.RELAY),
-        ):
-            source.write_text(text)
-            compile_library(source, folder / file.relative_to(built.FOLDER), *_SHIM_OPTIONS)
+    library, relay = (folder / each.relative_to(built.FOLDER) for each in (sdk.LIBRARY, sdk.RELAY))
+    _compile_text(libraries.library_source(), library, *_SHIM_OPTIONS)
+    _compile_text(libraries.relay_source(), relay, *_SHIM_OPTIONS)
 
 
 def _make_vulkan(folder: Path) -> None:
-    from lanewise.api.vulkan import entry_points, sdk
+    from lanewise.api.vulkan import libraries, sdk
 
-    library = folder / sdk.LIBRARY.relative_to(built.FOLDER)
-    with tempfile.TemporaryDirectory() as scratch:
-        source = Path(scratch, "vulkan.c")
-        source.write_text(entry_points.source())
-        compile_library(source, library, *_SHIM_OPTIONS)
-    sdk.write_manifest(library.parent)
+    driver = folder / sdk.LIBRARY.relative_to(built.FOLDER)
+    _compile_text(libraries.driver_source(), driver, *_SHIM_OPTIONS)
+    sdk.write_manifest(driver.parent, f"./{driver.name}")  # A wheel may be installed anywhere.
 
 
 def _make_pool(folder: Path) -> None:
@@ -100,16 +92,16 @@ def _make_library(folder: Path) -> None:
     build(str(folder / "library"))
 
 
+def _door_sources(name: str) -> tuple[str, ...]:
+    shim = "__init__.py", "shim/*.[ch]", "shim/generate.py", "shim/boot.py"
+    own = "*.c", "entry_points.py", "libraries.py", "sdk.py"
+    return *shim, *(f"api/{name}/{pattern}" for pattern in own)
+
+
 RECIPES = {
-    "opencl": Recipe(
-        _make_opencl,
-        (*_SHIM_SOURCES, "api/opencl/*.c", "api/opencl/entry_points.py", "api/opencl/libraries.py"),
-    ),
-    "okra": Recipe(_make_okra, (*_SHIM_SOURCES, "api/okra/entry_points.py")),
-    "vulkan": Recipe(
-        _make_vulkan,
-        (*_SHIM_SOURCES, "api/vulkan/entry_points.py", "api/vulkan/loader.c", "api/vulkan/sdk.py"),
-    ),
+    "opencl": Recipe(_make_opencl, _door_sources("opencl")),
+    "okra": Recipe(_make_okra, _door_sources("okra")),
+    "vulkan": Recipe(_make_vulkan, _door_sources("vulkan")),
     "pool": Recipe(_make_pool, ("native/*.h", "devices/cpu/*.[ch]")),
     "library": Recipe(
         _make_library,

@@ -1,6 +1,7 @@
 """The debug log: lines on stderr while LANEWISE_DEBUG is set, and silence otherwise."""
 
 import os
+import sys
 
 from lanewise import settings
 
@@ -18,9 +19,10 @@ def say(message: str) -> None:
         return
 
 
-def exception(message: str) -> None:
-    """Log `message` with the traceback of the exception being handled."""
+def exception(message: str, error: BaseException | None = None) -> None:
+    """Log `message` with the traceback of `error`, or else of the exception being handled."""
     if settings.DEBUG.get():
         import traceback
 
-        debug(f"{message}\n{traceback.format_exc()}")
+        lines = traceback.format_exception(error or sys.exception())
+        debug(f"{message}\n{''.join(lines)}")

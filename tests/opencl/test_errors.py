@@ -295,9 +295,10 @@ def test_fault_of_ours_becomes_a_status(api, world, monkeypatch):
 
 
 def test_every_core_entry_point_has_a_function():
-    from lanewise.api.opencl import icd, left_out
+    from lanewise.api.opencl import front_door, left_out
 
-    missing = [e.name for e in LIBRARY.entries if getattr(icd, e.name) is left_out.extension]
+    names = (entry.name for entry in LIBRARY.entries)
+    missing = [name for name in names if getattr(front_door, name) is left_out.extension]
     assert [name for name in missing if "GL" not in name and name[-3:] not in ("KHR", "EXT")] == [
         "clGetPlatformIDs",  # These three are in C.
         "clGetExtensionFunctionAddress",

@@ -2,11 +2,12 @@
 
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from hosts.support import LANEWISE, output, run
+from commands import LANEWISE, output, run
 
 from lanewise.api.vulkan import sdk
 
@@ -18,11 +19,12 @@ def device_names(report):
     return re.findall(r"deviceName\s*= (.*)", report)
 
 
-def test_vulkaninfo_through_the_sdk_alone(tmp_path):
+def test_vulkaninfo_through_a_copy_of_the_sdk_alone(tmp_path):
     folder = tmp_path / "é sdk"
     for _ in range(2):
         output(*LANEWISE, "sdk", folder, PATH="")  # Without javac, which is slow.
-    (manifest,) = folder.rename(tmp_path / "moved").glob("vulkan/*.json")
+    (manifest,) = shutil.copytree(folder, tmp_path / "copy").glob("vulkan/*.json")
+    shutil.rmtree(folder)
     report = output(
         "vulkaninfo",
         "--show-formats",
@@ -32,6 +34,16 @@ def test_vulkaninfo_through_the_sdk_alone(tmp_path):
     )
     assert [name.split()[0] for name in device_names(report)] == ["lanewise"] * 2
     assert "VUID" not in report and "FORMAT_R32G32B32A32_SFLOAT" in report
+
+
+def test_the_manifest_names_an_installation_with_any_path(tmp_path, monkeypatch):
+    (home := tmp_path / "é \U0001f600 \udcff").symlink_to(sdk.LIBRARY.parent)
+    monkeypatch.setattr(sdk, "LIBRARY", home / sdk.LIBRARY.name)
+    sdk.write(tmp_path)
+    manifest = tmp_path / "vulkan" / sdk.MANIFEST.name
+    assert (
+        "lanewise" in device_names(output("vulkaninfo", "--summary", VK_DRIVER_FILES=manifest))[0]
+    )
 
 
 def test_run_adds_the_driver_to_those_already_there():

@@ -4,10 +4,10 @@ import ctypes
 import inspect
 import re
 
-from hosts.support import output
+from commands import output
 from vulkan.client import HEADER, vk
 
-from lanewise.api.vulkan import constants, entry_points, formats, icd, structures
+from lanewise.api.vulkan import constants, entry_points, formats, front_door, libraries, structures
 from lanewise.compiler.images import FORMATS
 
 C_TYPES = {
@@ -53,12 +53,12 @@ def test_arguments():
 
     for name, arguments, *_ in entry_points.LIBRARY.entries:
         assert "".join(map(kind, declared[name].split(","))).startswith(arguments.replace("b", "p"))
-        inspect.signature(getattr(icd, name)).bind(*arguments)
+        inspect.signature(getattr(front_door, name)).bind(*arguments)
 
 
 def test_every_command_of_vulkan_1_2_is_there():
     wanted = re.findall(r"VKAPI_CALL (\w+)\(", HEADER.partition("#define VK_VERSION_1_3")[0])
-    offered = re.findall(r'\{"(vk\w+)", [a-z]', entry_points.source())
+    offered = re.findall(r'\{"(vk\w+)", [a-z]', libraries.driver_source())
     answered_by_loader = {f"vkEnumerate{kind}LayerProperties" for kind in ("Instance", "Device")}
     assert set(wanted) - set(offered) == answered_by_loader
 

@@ -1,6 +1,5 @@
 """`lanewise compile`: machine code ahead of time, for this machine or another."""
 
-import os
 import re
 import shutil
 import sys
@@ -11,7 +10,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from lanewise import cache, compiler
+from lanewise import cache, compiler, whole_files
 from lanewise.cli.errors import fail
 from lanewise.compiler.facts import SMALL_SPAN_BITS, Facts
 from lanewise.compiler.faults import as_compiled
@@ -104,7 +103,7 @@ def compile(
     except (CompileError, DeviceError) as error:
         fail(f"cannot compile {file}:\n{error}".rstrip())
     try:
-        _replace(output, content)
+        _write(output, content)
     except OSError as error:
         fail(f"cannot write {output}: {error.strerror}")
 
@@ -150,7 +149,7 @@ def _with_machine_code(program: Program, backends: list[Backend]) -> Program:
     return program._replace(digest=cache.key(program.digest, backends), prebuilt=tuple(prebuilt))
 
 
-def _replace(file: Path, content: bytes) -> None:
+def _write(file: Path, content: bytes) -> None:
     """A regular file changes whole or not at all."""
     name = _STREAMS.get(str(file), str(file))
     if number := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", name):
@@ -162,11 +161,7 @@ def _replace(file: Path, content: bytes) -> None:
         file.write_bytes(content)
         return
     file = file.resolve()
-    draft = file.with_name(f".lanewise-{os.urandom(8).hex()}")
-    try:
+    with whole_files.replacing(file) as draft:
         draft.write_bytes(content)
         if file.exists():
             shutil.copymode(file, draft)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

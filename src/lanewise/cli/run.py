@@ -4,23 +4,23 @@ import ctypes
 import os
 import shutil
 import signal
-import stat
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Annotated
 
 import typer
 
-from lanewise import built, cache, settings
+from lanewise import built, cache, settings, whole_files
 from lanewise.api.okra import sdk as okra
 from lanewise.api.vulkan import sdk as vulkan
 from lanewise.cli import supervise, vendors
 from lanewise.cli.errors import fail
+from lanewise.cli.kept_folders import keep
 
 
 def run(
@@ -54,7 +54,7 @@ def run(
         environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
     okra.make_found(environment)
     if okra.uses_class_path(program):
-        _keep(Path("okra", okra.jar_key()), partial(okra.add_jar, environment))
+        keep(Path("okra", okra.jar_key()), partial(okra.add_jar, environment))
     vulkan.make_found(environment, alone=only)
     environment[settings.PYTHON.name] = sys.executable
     # DPC++ would otherwise list only the OpenCL devices that its own configuration file names.
@@ -138,50 +138,11 @@ def _vendor_folder(others: dict[str, str]) -> Path:
         if not vendors.is_ours(library)
     }
     files[vendors.OUR_FILE] = vendors.our_library()
-    return _keep(Path("vendors", cache.key(files)), partial(_fill, files))
 
+    def fill(folder: Path) -> None:
+        for name, library in files.items():
+            if vendors.library_in(folder / name) != library:
+                with whole_files.replacing(folder / name) as draft:
+                    vendors.write(draft, library)
 
-def _keep(name: Path, fill: Callable[[Path], None]) -> Path:
-    """A folder that outlives us, so it lies in the cache, named by its contents."""
-
-    def make(home: Path) -> Path:
-        home.mkdir(0o700, parents=True, exist_ok=True)
-        (home / name).mkdir(parents=True, exist_ok=True)
-        fill(home / name)
-        return home / name
-
-    if cache.folder():
-        try:
-            return make(Path(cache.folder()))
-        except OSError:  # Clusters and containers often have a read-only home.
-            pass
-    try:
-        return make(_temporary_home())
-    except OSError as error:
-        fail(f"neither the cache nor the temporary folder can be written: {error}")
-
-
-def _temporary_home() -> Path:
-    """The same for each of this user's runs, unless another user has taken the name."""
-    folder = Path(tempfile.gettempdir(), f"lanewise-{os.geteuid()}")
-    with suppress(FileExistsError):
-        folder.mkdir(0o700)
-    status = folder.lstat()
-    is_private = (status.st_uid, status.st_mode & ~stat.S_ISGID) == (
-        os.geteuid(),
-        stat.S_IFDIR | 0o700,
-    )
-    return folder if is_private else Path(tempfile.mkdtemp(prefix="lanewise-"))
-
-
-def _fill(files: dict[str, str], folder: Path) -> None:
-    """Other runs may be filling or reading the same folder, so each file appears whole."""
-    for name, library in files.items():
-        if vendors.library_in(folder / name) == library:
-            continue
-        draft = folder / f"draft-{os.urandom(8).hex()}"
-        try:
-            vendors.write(draft, library)
-            draft.replace(folder / name)
-        finally:
-            draft.unlink(missing_ok=True)
+    return keep(Path("vendors", cache.key(files)), fill)

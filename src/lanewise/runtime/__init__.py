@@ -26,6 +26,7 @@ from lanewise.runtime.errors import (
     ItemSizeError,
     LaunchError,
     OffsetError,
+    translate_error,
 )
 from lanewise.runtime.event import COMPLETE, FAILED, QUEUED, RUNNING, SUBMITTED, Event, UserEvent
 from lanewise.runtime.image import Image
@@ -66,4 +67,5 @@ __all__ = [
     "UserEvent",
     "prebuilt_backend",
     "survey",
+    "translate_error",
 ]

@@ -1,9 +1,14 @@
 """What the runtime refuses. Each message names the cause."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+from lanewise import log
 
 if TYPE_CHECKING:
     from lanewise.runtime.event import Event
+
+Status = TypeVar("Status")
 
 
 class LaunchError(Exception):
@@ -43,3 +48,17 @@ class NotYetError(Exception):
 
     def __init__(self, event: "Event") -> None:
         self.event = event
+
+
+def translate_error(
+    call: str, error: Exception, statuses: Iterable[tuple[type[Exception], Status]], bug: Status
+) -> tuple[Status, str]:
+    """The status and the reason that a C interface gives for a failed call.
+
+    The first of `statuses` that fits applies. Any other error is a bug of ours, and is logged.
+    """
+    for kind, status in statuses:
+        if isinstance(error, kind):
+            return status, str(error).rstrip() or "the host is out of memory"
+    log.exception(f"internal error in {call}", error)
+    return bug, f"internal error in lanewise: {error!r}"

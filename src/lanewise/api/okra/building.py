@@ -6,7 +6,6 @@ from lanewise import compiler, runtime, settings
 from lanewise.api.okra.contexts import Context
 from lanewise.api.okra.errors import OkraError, Status
 from lanewise.compiler.frontends import languages
-from lanewise.compiler.frontends.hsail import errors as hsail_errors
 from lanewise.compiler.frontends.languages import Language
 from lanewise.compiler.program import CompileError, Kind
 
@@ -56,6 +55,8 @@ def build(context: Context, modules: Sequence[bytes], entry: str) -> runtime.Ker
 
 
 def _status(error: CompileError, modules: Sequence[bytes]) -> Status:
+    from lanewise.compiler.frontends.hsail import errors as hsail_errors
+
     if isinstance(error, hsail_errors.MissingSectionError):
         return Status[f"KERNEL_MISSING_{error.section.upper()}_SECTION"]
     if isinstance(error, hsail_errors.ElfError):

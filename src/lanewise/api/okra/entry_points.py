@@ -1,7 +1,6 @@
-"""The functions of `libokra_x86_64.so`, and the C source of that library and of its relay."""
+"""The functions of `libokra_x86_64.so`."""
 
 from lanewise.api.okra.errors import Status
-from lanewise.shim import generate
 from lanewise.shim.table import Entry, Library
 
 _JNI = "Java_com_amd_okra_"
@@ -68,19 +67,3 @@ LIBRARY = Library(
     unsupported=Status.UNKNOWN.value,
     broken=Status.UNKNOWN.value,
 )
-
-_LAST_ERROR = """
-static const char *c_okra_get_last_error(void) {
-    const char *text = (const char *)python_okra_get_last_error();
-    return text ? text : python_state == FAILED ? failure : "Python is not running";
-}
-"""
-
-
-def source() -> str:
-    in_c = ("okra_get_last_error",)
-    return generate.source(LIBRARY, _LAST_ERROR + generate.exports(LIBRARY, in_c), in_c)
-
-
-def relay_source() -> str:
-    return generate.relay(LIBRARY, "okra_get_last_error")

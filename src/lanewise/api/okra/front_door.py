@@ -12,7 +12,6 @@ from lanewise.shim.handles import HandlePool
 
 JNI_PREFIX = "Java_com_amd_okra_"
 
-# The first that fits applies.
 _STATUSES = (
     (runtime.GlobalSizeError, Status.RANGE_INVALID_GLOBAL_SIZE),
     (runtime.GroupSizeError, Status.RANGE_INVALID_GROUP_SIZE),
@@ -44,20 +43,11 @@ def attach(dispatch: int, root: int) -> None:
 
 def failed(name: str, error: Exception, arguments: tuple[object, ...]) -> tuple[int, int]:
     """Keep the reason for `okra_get_last_error`, and give the shim its status."""
-    refusal = error if isinstance(error, OkraError) else _translate(error)
-    reason = str(refusal).rstrip()
+    if isinstance(error, OkraError):
+        status, reason = error.status, str(error).rstrip()
+    else:
+        status, reason = runtime.translate_error(name, error, _STATUSES, Status.UNKNOWN)
     errors.last.text = create_string_buffer(reason.encode(errors="replace").replace(b"\0", b"?"))
     is_printed = errors.verbose or any(part in name for part in _ALWAYS_PRINTED)
     (log.say if is_printed else log.debug)(f"{name.removeprefix(JNI_PREFIX)}: {reason}")
-    return refusal.status, 0
-
-
-def _translate(error: Exception) -> OkraError:
-    for kind, status in _STATUSES:
-        if isinstance(error, kind):
-            return OkraError(str(error) or "the host is out of memory", status)
-    try:
-        raise error
-    except Exception:
-        log.exception("internal error")
-    return OkraError(f"internal error in lanewise: {error!r}", Status.UNKNOWN)
+    return status, 0

@@ -1,6 +1,5 @@
 """The files that OKRA programs are built against, and run with."""
 
-import io
 import os
 import shutil
 import subprocess
@@ -8,7 +7,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from lanewise import built, cache, log
+from lanewise import built, cache, log, whole_files
 from lanewise.shim.generate import RELAY_BLANK
 
 LIBRARY = Path(built.path(f"okra/libokra_{os.uname().machine}.so"))
@@ -63,7 +62,9 @@ def write(folder: Path) -> list[str]:
     include.mkdir(parents=True, exist_ok=True)
     lib.mkdir(exist_ok=True)
     shutil.copyfile(HEADER, include / HEADER.name)
-    _replace(lib / LIBRARY.name, _relay_to(LIBRARY), 0o777)
+    with whole_files.replacing(lib / LIBRARY.name) as draft:
+        draft.touch(0o777)
+        draft.write_bytes(_relay_to(LIBRARY))
     if not shutil.which("javac"):
         return ["okra.jar is left out: there is no javac on the PATH"]
     _write_jar(lib / "okra.jar")
@@ -85,18 +86,9 @@ def _write_jar(jar: Path) -> None:
         result = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace")
         if result.returncode:
             raise _JavacError(f"javac cannot compile okra.jar: {result.stderr.strip()}")
-        with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        with (
+            whole_files.replacing(jar) as draft,
+            zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive,
+        ):
             for file in sorted(Path(scratch).rglob("*.class")):
                 archive.write(file, file.relative_to(scratch))
-    _replace(jar, data.getvalue(), 0o666)
-
-
-def _replace(file: Path, data: bytes, mode: int) -> None:
-    """Running programs may have the old file open, and it may be a link."""
-    draft = file.with_name(f".lanewise-{os.urandom(8).hex()}")
-    try:
-        draft.touch(mode)
-        draft.write_bytes(data)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """OpenCL's C interface, from which `liblanewise.so` and our `libOpenCL.so.1` are generated.
 
 `lanewise.shim` explains the argument kinds and the calling convention. Each entry calls the
-function of the same name in `lanewise.api.opencl.icd`, which also has `attach` and `failed`.
+function of the same name in `lanewise.api.opencl.front_door`, which also has `attach` and `failed`.
 The `root` given to `attach` is the platform's handle.
 
 Listing platforms does not start Python: `platform.c` answers `clGetPlatformIDs`,
@@ -236,7 +236,7 @@ _CLEAN_UP: tuple[str, ...] = (
 _CLEAN_UP += ("clMemFree", "clMemBlockingFree")
 
 LIBRARY = Library(
-    module="lanewise.api.opencl.icd",
+    module="lanewise.api.opencl.front_door",
     entries=tuple(
         Entry(name, kinds.strip("-"), result, name.startswith(_CLEAN_UP))
         for name, kinds, result, _ in _ROWS

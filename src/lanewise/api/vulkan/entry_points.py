@@ -1,12 +1,11 @@
 """Vulkan's C interface, from which the driver's library is generated.
 
 `lanewise.shim` explains the argument kinds. Each entry calls the function of the same name in
-`lanewise.api.vulkan.icd`. Arguments that come after the last one that it needs are left out. An
+`front_door`. Arguments that come after the last one that it needs are left out. An
 entry that Vulkan declares `void` returns a status all the same, which nobody reads.
 """
 
 from lanewise.api.vulkan import constants as vk
-from lanewise.shim import generate
 from lanewise.shim.table import Entry, Library
 
 _SERVED = """
@@ -84,19 +83,13 @@ BindBufferMemory2 BindImageMemory2 GetDescriptorSetLayoutSupport GetSemaphoreCou
 WaitSemaphores SignalSemaphore GetBufferDeviceAddress GetBufferOpaqueCaptureAddress
 GetDeviceMemoryOpaqueCaptureAddress
 """)
-_ALIASES = {f"{name}KHR": name for name in _ALSO_KHR} | {"vkResetQueryPoolEXT": "vkResetQueryPool"}
+ALIASES = {f"{name}KHR": name for name in _ALSO_KHR} | {"vkResetQueryPoolEXT": "vkResetQueryPool"}
 
-_OF_INSTANCE = (
-    *("vkCreateInstance", "vkDestroyInstance", "vkGetInstance", "vkCreateDevice"),
-    *("vkEnumerate", "vkGetPhysicalDevice"),
-)
 # A host's finalisers make these calls after its Python has stopped serving ours.
 _CLEAN_UP = (
     *("vkDestroy", "vkFree", "vkReset", "vkEndCommandBuffer", "vkDeviceWaitIdle"),
     *("vkQueueWaitIdle", "vkWait", "vkGetFenceStatus"),
 )
-
-_ANSWERED_IN_C = "vkGetInstanceProcAddr", "vkGetDeviceProcAddr", "vkGetSemaphoreCounterValue"
 
 
 def _entry(row: str) -> Entry:
@@ -106,27 +99,8 @@ def _entry(row: str) -> Entry:
 
 
 LIBRARY = Library(
-    "lanewise.api.vulkan.icd",
+    "lanewise.api.vulkan.front_door",
     tuple(map(_entry, _names(_SERVED) + REFUSED)),
     unsupported=vk.ERROR_FEATURE_NOT_PRESENT,
     broken=vk.ERROR_INITIALIZATION_FAILED,
 )
-
-
-def source() -> str:
-    functions = {
-        **{entry.name: f"python_{entry.name}" for entry in LIBRARY.entries},
-        **dict.fromkeys(IDLE, "do_nothing"),
-        **{name: f"c_{name}" for name in _ANSWERED_IN_C},
-    }
-    functions |= {alias: functions[name] for alias, name in _ALIASES.items()}
-    rows = "".join(
-        f'{{"{name}", {function}, {int(not name.startswith(_OF_INSTANCE))}}},\n'
-        for name, function in functions.items()
-    )
-    own_code = f"""
-#include "api/vulkan/loader.c"
-static const struct command commands[] = {{{rows}{{0}}}};
-static const struct command *all_commands(void) {{ return commands; }}
-"""
-    return generate.source(LIBRARY, own_code)

@@ -1,9 +1,10 @@
 """The files by which Vulkan's loader finds the driver."""
 
 import json
+import os
 from pathlib import Path
 
-from lanewise import built
+from lanewise import built, whole_files
 
 LIBRARY = Path(built.path("vulkan/liblanewise_vulkan.so"))
 MANIFEST = LIBRARY.with_name("lanewise_icd.json")
@@ -11,22 +12,20 @@ MANIFEST = LIBRARY.with_name("lanewise_icd.json")
 _REPLACING = "VK_DRIVER_FILES", "VK_ICD_FILENAMES"  # The second is the older name.
 
 
-def write_manifest(folder: Path) -> None:
-    """It names the library that lies beside it."""
-    driver = {"library_path": f"./{LIBRARY.name}", "api_version": "1.2.0"}
-    manifest = {"file_format_version": "1.0.0", "ICD": driver}
-    (folder / MANIFEST.name).write_text(json.dumps(manifest, indent=4) + "\n")
+def write_manifest(folder: Path, library_path: str) -> None:
+    driver = {"library_path": library_path, "api_version": "1.2.0"}
+    text = json.dumps({"file_format_version": "1.0.0", "ICD": driver}, indent=4, ensure_ascii=False)
+    with whole_files.replacing(folder / MANIFEST.name) as draft:
+        draft.write_bytes(os.fsencode(text + "\n"))  # The loader opens the path's very bytes.
 
 
 def write(folder: Path) -> None:
-    """Write the driver and its manifest in `folder`/vulkan. Raises OSError."""
-    own = folder / "vulkan"
-    own.mkdir(parents=True, exist_ok=True)
-    write_manifest(own)
-    if own.resolve() != LIBRARY.parent.resolve():
-        # A link, as the library finds its Python from where it really lies.
-        (own / LIBRARY.name).unlink(missing_ok=True)
-        (own / LIBRARY.name).symlink_to(LIBRARY)
+    """Write a manifest in `folder`/vulkan that works wherever it is copied. Raises OSError.
+
+    It names the installed library, which finds its Python from where it lies.
+    """
+    (folder / "vulkan").mkdir(parents=True, exist_ok=True)
+    write_manifest(folder / "vulkan", str(LIBRARY))
 
 
 def make_found(environment: dict[str, str], alone: bool) -> None:

@@ -30,7 +30,6 @@ MODULES = (
     *(command_buffers, dispatches, transfers, synchronisation, queries, left_out),
 )
 
-# The first that fits applies.
 _CODES = (
     (runtime.OutOfMemoryError, vk.ERROR_OUT_OF_DEVICE_MEMORY),
     (runtime.DeviceError, vk.ERROR_DEVICE_LOST),
@@ -55,21 +54,11 @@ def attach(dispatch: int, root: int) -> None:
 
 def failed(name: str, error: Exception, arguments: tuple[Any, ...]) -> tuple[int, int]:
     """Report why a call failed, and give the shim its result."""
-    refusal = error if isinstance(error, VulkanError) else _translate(name, error)
-    report = log.say if refusal.code in _UNEXPECTED else log.debug
+    if not isinstance(error, VulkanError):
+        error = VulkanError(*runtime.translate_error(name, error, _CODES, vk.ERROR_UNKNOWN))
+    report = log.say if error.code in _UNEXPECTED else log.debug
     if name.startswith("vkCmd") and (commands := command_buffers.COMMAND_BUFFERS.get(arguments[0])):
         report = log.debug  # The first is said when recording ends.
-        commands.error = commands.error or VulkanError(refusal.code, f"{name}: {refusal}")
-    report(f"{name}: {refusal} (error {refusal.code})")
-    return refusal.code, 0
-
-
-def _translate(name: str, error: Exception) -> VulkanError:
-    for kind, code in _CODES:
-        if isinstance(error, kind):
-            return VulkanError(code, str(error).strip() or "the host is out of memory")
-    try:
-        raise error
-    except Exception:
-        log.exception(f"internal error in {name}")
-    return VulkanError(vk.ERROR_UNKNOWN, f"internal error in lanewise: {error!r}")
+        commands.error = commands.error or VulkanError(error.code, f"{name}: {error}")
+    report(f"{name}: {error} (error {error.code})")
+    return error.code, 0

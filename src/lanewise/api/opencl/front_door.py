@@ -1,6 +1,6 @@
 """What the shim sees: the entry points of all the modules, and how their errors become codes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from lanewise import log, runtime
@@ -16,7 +16,6 @@ from lanewise.api.opencl import (
     kernel_info,
     kernels,
     launches,
-    left_out,
     memory,
     objects,
     platforms,
@@ -35,10 +34,9 @@ from lanewise.shim.handles import HandlePool
 MODULES = (
     *(platforms, devices, device_info, contexts, queues, events),
     *(memory, buffers, rectangles, images, image_commands, samplers, svm),
-    *(programs, building, kernels, kernel_info, launches, left_out),
+    *(programs, building, kernels, kernel_info, launches),
 )
 
-# The first that fits applies.
 _CODES = (
     (runtime.ArgumentError, cl.INVALID_KERNEL_ARGS),
     (runtime.GlobalSizeError, cl.INVALID_GLOBAL_WORK_SIZE),
@@ -55,15 +53,18 @@ _CODES = (
 def __getattr__(name: str) -> Callable[..., int | None]:
     if not name.startswith("cl"):
         raise AttributeError(name)
-    found = (getattr(module, name) for module in MODULES if hasattr(module, name))
-    return next(found, None) or _load_late(name)
+    return _find(name, MODULES) or _load_late(name)
 
 
 def _load_late(name: str) -> Callable[..., int | None]:
-    """Most hosts use neither of these extensions, and so never pay for them."""
-    from lanewise.api.opencl import command_buffers, usm
+    """Most hosts call nothing in these modules, and so never pay for them."""
+    from lanewise.api.opencl import command_buffers, left_out, usm
 
-    return getattr(usm, name, getattr(command_buffers, name, left_out.extension))
+    return _find(name, (usm, command_buffers, left_out)) or left_out.extension
+
+
+def _find(name: str, modules: Iterable[object]) -> Callable[..., int | None] | None:
+    return next((getattr(module, name) for module in modules if hasattr(module, name)), None)
 
 
 def attach(dispatch: int, root: int) -> None:
@@ -73,23 +74,13 @@ def attach(dispatch: int, root: int) -> None:
 
 def failed(name: str, error: Exception, arguments: tuple[Any, ...]) -> tuple[int, int]:
     """Report why a call failed, and give the shim its status and result."""
-    refusal = error if isinstance(error, CLError) else _translate(name, error)
-    sentence = f"{name}: {refusal.reason}"
-    log.debug(f"{sentence} (error {refusal.code})")
+    if not isinstance(error, CLError):
+        error = CLError(*runtime.translate_error(name, error, _CODES, cl.OUT_OF_RESOURCES))
+    sentence = f"{name}: {error.reason}"
+    log.debug(f"{sentence} (error {error.code})")
     if context := _context(name, arguments):
         context.report(sentence)
-    return refusal.code, refusal.result
-
-
-def _translate(name: str, error: Exception) -> CLError:
-    for kind, code in _CODES:
-        if isinstance(error, kind):
-            return CLError(code, str(error) or "the host is out of memory")
-    try:
-        raise error
-    except Exception:
-        log.exception(f"internal error in {name}")
-    return CLError(cl.OUT_OF_RESOURCES, f"internal error in lanewise: {error!r}")
+    return error.code, error.result
 
 
 def _context(name: str, arguments: tuple[Any, ...]) -> contexts.Context | None:
