@@ -1,26 +1,19 @@
 """Runs the tasks of `probe.py`, and other programs, each with a time limit."""
 
 import json
-import os
 import signal
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from lanewise import memory_files
+from lanewise import time_limits
+from lanewise.time_limits import Ended
 
 Variables = Mapping[str, str | None]  # None removes one.
 
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import lanewise.cli.doctor.probe as p; p.main()"
 _LAST_LINES = 6
-
-
-class Ended(NamedTuple):
-    output: str
-    errors: str
-    status: int | None  # None if it ran out of time.
 
 
 class Outcome(NamedTuple):
@@ -63,32 +56,8 @@ class Children:
     def run(
         self, command: Sequence[str], variables: Variables | None = None, given: str = ""
     ) -> Ended:
-        merged = {**os.environ, **self._variables, **(variables or {})}
-        environment = {name: value for name, value in merged.items() if value is not None}
-        # Not pipes, which a driver's own children might hold open.
-        with (
-            open(memory_files.create(), "w+b") as source,
-            open(memory_files.create(), "w+b") as output,
-            open(memory_files.create(), "w+b") as errors,
-        ):
-            os.pwrite(source.fileno(), given.encode(), 0)
-            try:
-                child = subprocess.Popen(
-                    command,
-                    stdin=source,
-                    stdout=output,
-                    stderr=errors,
-                    env=environment,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                return Ended("", str(error), 127)
-            try:
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(self._seconds)
-            finally:
-                if child.returncode is None:  # No wait: a call that is stuck in a driver lasts.
-                    os.killpg(child.pid, signal.SIGKILL)
-            output.seek(0)
-            errors.seek(0)
-            return Ended(os.fsdecode(output.read()), os.fsdecode(errors.read()), child.returncode)
+        changed = {**self._variables, **(variables or {})}
+        try:
+            return time_limits.run(command, self._seconds, changed, given)
+        except OSError as error:
+            return Ended("", str(error), 127)

@@ -62,29 +62,16 @@ def _prove(index: int, agent: Agent, software: tuple[object, ...]) -> None:
 
 def _run(index: int) -> str:
     """The verdict and its reason, or else what became of the test."""
-    import subprocess
-
+    from lanewise import time_limits
     from lanewise.compiler.server_process import import_folders
 
-    child = subprocess.Popen(
-        [built.python, "-I", "-S", "-c", _PROGRAM.format(SECONDS), str(index), *import_folders()],
-        env={name: value for name, value in os.environ.items() if name != "LD_PRELOAD"},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        process_group=0,  # Ctrl-C is for the host, and must not count against the card.
-        errors="replace",
-    )
-    try:
-        said, complaints = child.communicate(timeout=SECONDS)
-    except subprocess.TimeoutExpired:
+    command = built.python, "-I", "-S", "-c", _PROGRAM.format(SECONDS), str(index)
+    ended = time_limits.run((*command, *import_folders()), SECONDS, {"LD_PRELOAD": None})
+    if ended.status is None:
         return f"no answer in {SECONDS} s"
-    finally:
-        child.kill()
-        with suppress(subprocess.TimeoutExpired):  # One that is stuck in the driver cannot die.
-            child.wait(1)
-    ending = f"it ended with status {child.returncode} {complaints.strip()[-300:]}"
-    return said.strip().rpartition("\n")[2] or " ".join(ending.split())
+    ending = f"it ended with status {ended.status} {ended.errors.strip()[-300:]}"
+    said = ended.output.strip().rpartition("\n")[2] or " ".join(ending.split())
+    return os.fsencode(said).decode(errors="replace")
 
 
 def _software() -> tuple[object, ...]:
