@@ -6,15 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from lanewise import built
+from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl.entry_points import LIBRARY
 
 _C_TYPES: dict[str, Any] = {"u": ctypes.c_uint32, "i": ctypes.c_int32, "q": ctypes.c_uint64}
 _ENTRIES = {entry.name: entry for entry in LIBRARY.entries}
-
-_DEVICE_TYPE_ALL = 0xFFFFFFFF
-_DEVICE_NOT_FOUND = -1
-_MEM_COPY_HOST_PTR = 1 << 5
-_PROGRAM_BUILD_LOG = 0x1183
 
 
 class OpenCLError(Exception):
@@ -62,13 +58,13 @@ class Client:
         if not handle:
             self.call("clGetPlatformIDs", 1, ctypes.byref(platform), None)
         try:
-            self.call("clGetDeviceIDs", platform, _DEVICE_TYPE_ALL, 0, None, ctypes.byref(count))
+            self.call("clGetDeviceIDs", platform, cl.DEVICE_TYPE_ALL, 0, None, ctypes.byref(count))
         except OpenCLError as error:
-            if error.status == _DEVICE_NOT_FOUND:
+            if error.status == cl.DEVICE_NOT_FOUND:
                 return []
             raise
         devices = (ctypes.c_uint64 * count.value)()
-        self.call("clGetDeviceIDs", platform, _DEVICE_TYPE_ALL, count.value, devices, None)
+        self.call("clGetDeviceIDs", platform, cl.DEVICE_TYPE_ALL, count.value, devices, None)
         return list(devices)
 
 
@@ -84,12 +80,12 @@ class Session:
         try:
             call("clBuildProgram", self._program, 0, None, None, None, None)
         except OpenCLError as error:
-            query = self._program, device, _PROGRAM_BUILD_LOG
+            query = self._program, device, cl.PROGRAM_BUILD_LOG
             error.log = client.text("clGetProgramBuildInfo", *query)
             raise
 
     def buffer(self, values: "array[Any]") -> ctypes.c_void_p:
-        handle = self._call("clCreateBuffer", self._context, _MEM_COPY_HOST_PTR, *_span(values))
+        handle = self._call("clCreateBuffer", self._context, cl.MEM_COPY_HOST_PTR, *_span(values))
         return ctypes.c_void_p(handle)
 
     def read(self, buffer: ctypes.c_void_p, into: "array[Any]") -> None:

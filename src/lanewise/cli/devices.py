@@ -5,11 +5,17 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from lanewise.api.opencl import constants as cl
 from lanewise.cli.client import Client, OpenCLError
 from lanewise.cli.errors import fail
 from lanewise.devices.discovery import survey
 
-_TYPES = {1 << 1: "CPU", 1 << 2: "GPU", 1 << 3: "ACCELERATOR", 1 << 4: "CUSTOM"}
+_TYPES = {
+    cl.DEVICE_TYPE_CPU: "CPU",
+    cl.DEVICE_TYPE_GPU: "GPU",
+    cl.DEVICE_TYPE_ACCELERATOR: "ACCELERATOR",
+    cl.DEVICE_TYPE_CUSTOM: "CUSTOM",
+}
 
 
 class Description(NamedTuple):
@@ -31,14 +37,14 @@ def describe(client: Client, device: int) -> Description:
         return int.from_bytes(client.info("clGetDeviceInfo", device, query), "little")
 
     return Description(
-        name=text(0x102B),
-        type=" ".join(name for bit, name in _TYPES.items() if number(0x1000) & bit),
-        version=text(0x102F),
-        compute_units=number(0x1002),
-        memory_bytes=number(0x101F),
-        local_memory_bytes=number(0x1023),
-        max_work_group_size=number(0x1004),
-        extensions=text(0x1030).split(),
+        name=text(cl.DEVICE_NAME),
+        type=" ".join(name for bit, name in _TYPES.items() if number(cl.DEVICE_TYPE) & bit),
+        version=text(cl.DEVICE_VERSION),
+        compute_units=number(cl.DEVICE_MAX_COMPUTE_UNITS),
+        memory_bytes=number(cl.DEVICE_GLOBAL_MEM_SIZE),
+        local_memory_bytes=number(cl.DEVICE_LOCAL_MEM_SIZE),
+        max_work_group_size=number(cl.DEVICE_MAX_WORK_GROUP_SIZE),
+        extensions=text(cl.DEVICE_EXTENSIONS).split(),
     )
 
 

@@ -11,13 +11,13 @@ from contextlib import suppress
 from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p
 from typing import Any
 
+from lanewise.api.opencl import constants as cl
 from lanewise.api.opencl.entry_points import LIBRARY
 from lanewise.cli.client import Client, OpenCLError, Session
 
 Step = dict[str, Any]
 
-_PLATFORM_NAME, _PLATFORM_EXTENSIONS, _DEVICE_NAME = 0x0902, 0x0904, 0x102B
-_DEVICE_COMPILER_AVAILABLE = 0x1028
+_PLATFORM_NAME, _PLATFORM_EXTENSIONS = 0x0902, 0x0904
 _LOADER_VERSION, _LOADER_NAME = 2, 3
 _KERNEL = "kernel void squares(global int *x) { int i = get_global_id(0); x[i] = x[i] * i + 1; }"
 _ITEMS = 256
@@ -60,7 +60,7 @@ def vendors(libraries: list[str], preload: list[str], run: bool) -> Iterator[Ste
                 yield {"platform": client.text("clGetPlatformInfo", platform, _PLATFORM_NAME)}
                 yield {"doing": "when asked for its devices"}
                 for device in client.devices(platform):
-                    title = client.text("clGetDeviceInfo", device, _DEVICE_NAME).strip()
+                    title = client.text("clGetDeviceInfo", device, cl.DEVICE_NAME).strip()
                     devices.append((client, device, title))
                     yield {"device": title}
             except OpenCLError as error:
@@ -149,7 +149,7 @@ def _run_kernel(client: Client, device: int) -> tuple[str, str]:
     """How it went, and any details."""
     values = array("i", range(_ITEMS))
     try:
-        if not any(client.info("clGetDeviceInfo", device, _DEVICE_COMPILER_AVAILABLE)):
+        if not any(client.info("clGetDeviceInfo", device, cl.DEVICE_COMPILER_AVAILABLE)):
             return "untested", ""
         session = Session(client, device, _KERNEL)
         buffer = session.buffer(values)
