@@ -5,6 +5,7 @@ import struct
 
 from lanewise.compiler.facts import Facts
 from lanewise.devices import host_memory, interface
+from lanewise.rounding import round_up
 
 
 class MockDevice(interface.Device, interface.Module):
@@ -26,7 +27,7 @@ class MockDevice(interface.Device, interface.Module):
     def allocate(self, size):
         if self.top + size > len(self.memory):
             raise interface.OutOfMemoryError("the mock is full")
-        address, self.top = self.top, self.top + host_memory.round_up(size, interface.ALIGNMENT)
+        address, self.top = self.top, self.top + round_up(size, interface.ALIGNMENT)
         self.allocations[address] = size
         return address
 

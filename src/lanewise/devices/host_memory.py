@@ -6,6 +6,8 @@ from collections.abc import Callable
 from itertools import cycle
 from sys import is_finalizing
 
+from lanewise.rounding import round_up
+
 HUGE_PAGE = 2 << 20
 _BIG = 1 << 20  # From here on, rounding up to a huge page pays for itself.
 _SPARE_BYTES = 64 << 20
@@ -84,10 +86,6 @@ def map_pages(length: int, sparse: bool = False) -> int:
         if address != _FAILED:
             return address
     raise MemoryError(f"the host cannot spare {length} bytes")
-
-
-def round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
 
 
 def store(address: int, data: bytes) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from lanewise.compiler.facts import LINE_BYTES, SMALL_BYTES, SMALL_SPAN_BITS, Facts, size_class
 from lanewise.compiler.images import FORMAT_BYTES
 from lanewise.compiler.program import Kind
-from lanewise.devices.host_memory import round_up
 from lanewise.devices.interface import ALIGNMENT, Device
+from lanewise.rounding import round_up
 from lanewise.runtime.errors import ArgumentError
 from lanewise.runtime.grids import Sizes, make_grid
 from lanewise.runtime.image import Image

@@ -13,6 +13,7 @@ from lanewise.devices.interface import (
     OutOfMemoryError,
     Stream,
 )
+from lanewise.rounding import round_up
 from lanewise.runtime.context import Context
 from lanewise.runtime.errors import NotYetError
 from lanewise.runtime.event import COMPLETE, FAILED, UserEvent
@@ -171,7 +172,7 @@ class SharedStorage(FixedStorage):
     def __init__(self, owner: Device, size: int, alignment: int) -> None:
         self._owner, self._length = owner, size + max(alignment - ALIGNMENT, 0)
         self._start = owner.allocate_shared(self._length)
-        super().__init__(size, host_memory.round_up(self._start, alignment))
+        super().__init__(size, round_up(self._start, alignment))
 
     def free(self) -> None:
         self._owner.free_shared(self._start, self._length)

@@ -11,6 +11,7 @@ from lanewise.api.okra.errors import OkraError, Status
 from lanewise.api.okra.ranges import Range, Ranges
 from lanewise.compiler.frontends import hsail
 from lanewise.compiler.program import Kind, Parameter
+from lanewise.rounding import divide_up
 
 MOST_GROUP_ITEMS = 2048
 SLOT_BYTES = 8
@@ -58,7 +59,7 @@ class Kernel:
         self.slot_count = 0
         for parameter in self._signature.parameters:
             start = self.slot_count
-            self.slot_count += -(parameter.size // -SLOT_BYTES)
+            self.slot_count += divide_up(parameter.size, SLOT_BYTES)
             self._slots.append(slice(start, self.slot_count))
         self._bound: list[list[Argument]] = [[] for _ in self._slots]
 

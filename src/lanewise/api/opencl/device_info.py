@@ -11,6 +11,7 @@ from lanewise.api.opencl.info import name_versions, text, uint, version, word, w
 from lanewise.api.opencl.platforms import Platform, with_versions
 from lanewise.compiler import images
 from lanewise.compiler.frontends.opencl_c import language
+from lanewise.rounding import divide_up
 
 EXTENSIONS = tuple(
     dict.fromkeys((*PLATFORM_EXTENSIONS, *language.EXTENSIONS, *extension_info.EXTENSIONS))
@@ -47,7 +48,7 @@ _SVM = cl.DEVICE_SVM_COARSE_GRAIN_BUFFER | cl.DEVICE_SVM_FINE_GRAIN_BUFFER | cl.
 
 
 def max_sub_groups(device: Device) -> int:
-    return -(-device.info.max_group_items // device.info.sub_group_size)
+    return divide_up(device.info.max_group_items, device.info.sub_group_size)
 
 
 def _native_width(element_bytes: int) -> Callable[[Device], int]:

@@ -9,6 +9,7 @@ from lanewise.api.opencl.devices import Device
 from lanewise.api.opencl.errors import CLError
 from lanewise.api.opencl.info import text, uint, word, words
 from lanewise.api.opencl.kernels import KERNELS, Kernel
+from lanewise.rounding import divide_up
 
 _ADDRESS_SPACES = (
     cl.KERNEL_ARG_ADDRESS_PRIVATE,
@@ -95,7 +96,7 @@ def _sub_group_size(groups: SubGroups, given: tuple[int, ...], room: int) -> int
 
 
 def _sub_group_count(groups: SubGroups, given: tuple[int, ...], room: int) -> int:
-    return min(-(-_group_items(given) // groups.size), 2**64 - 1)
+    return min(divide_up(_group_items(given), groups.size), 2**64 - 1)
 
 
 def _local_size(groups: SubGroups, given: tuple[int, ...], room: int) -> list[int]:
@@ -114,7 +115,7 @@ SUB_GROUP_INFO: info.Table = {
     cl.KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: (words, _local_size),
     cl.KERNEL_MAX_NUM_SUB_GROUPS: (
         word,
-        lambda groups, *_: -(-groups.max_group_items // groups.size),
+        lambda groups, *_: divide_up(groups.max_group_items, groups.size),
     ),
     cl.KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: (word, lambda groups, *_: groups.required_size),
     cl.KERNEL_COMPILE_NUM_SUB_GROUPS: (word, 0),

@@ -26,6 +26,7 @@ from lanewise.api.python.launching import Sizes, parse_sizes
 from lanewise.api.python.staging import overlapping
 from lanewise.compiler.frontends.python.interface import DIMENSIONS
 from lanewise.compiler.frontends.python.language import LocalMemory, Shape, running
+from lanewise.rounding import divide_up
 
 
 class Interpreted:
@@ -42,7 +43,7 @@ class Interpreted:
             local = (*native.local_size((x, y, z)), *[1] * (len(shape) - DIMENSIONS))
             local = local[: len(shape)][::-1]
         arguments, copies = _on_host(self._kernel._in_order(given, named))
-        counts = tuple(-(-size // step) for size, step in zip(shape, local, strict=True))
+        counts = tuple(map(divide_up, shape, local))
         launch = {"global_size": shape, "num_groups": counts}
         try:
             with np.errstate(all="ignore"):

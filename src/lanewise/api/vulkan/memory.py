@@ -10,7 +10,7 @@ from lanewise.api.vulkan.devices import DEVICES, Device
 from lanewise.api.vulkan.errors import VulkanError, invalid, unsupported
 from lanewise.api.vulkan.objects import Live, Object, destroyer
 from lanewise.api.vulkan.structures import array, at, fill, fill_chain, word
-from lanewise.devices.host_memory import round_up
+from lanewise.rounding import round_up
 from lanewise.runtime.storage import place_of
 
 MEMORIES: "Live[DeviceMemory]" = Live("device memory")

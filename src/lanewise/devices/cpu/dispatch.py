@@ -8,8 +8,8 @@ from lanewise.compiler.facts import Size
 from lanewise.compiler.primitives import MAX_GROUP_ITEMS
 from lanewise.devices.cpu import elf
 from lanewise.devices.cpu.workers import Workers, native
-from lanewise.devices.host_memory import round_up
 from lanewise.devices.interface import Code, Device, Dispatch, Grid, Module
+from lanewise.rounding import round_up
 
 _STACK_MARGIN = 256 << 10  # For the C library, and for the host's signal handlers.
 _GROUPS_PER_THREAD = 16  # Enough to even out the load.

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from lanewise.devices import host_memory
 from lanewise.devices.cpu.relocations import MACHINES, STUB_BYTES
-from lanewise.devices.host_memory import Pages, round_up
+from lanewise.devices.host_memory import Pages
 from lanewise.devices.interface import DeviceError, OutOfMemoryError
+from lanewise.rounding import round_up
 
 _FILE = Struct("<6s10xHH20xQ12xHH")  # Magic, type, machine; sections' offset, count and names.
 _SECTION = Struct("<IIQ8xQQIIQ8x")

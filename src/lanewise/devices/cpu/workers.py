@@ -7,8 +7,9 @@ from collections.abc import Callable
 from sys import is_finalizing
 
 from lanewise import built
-from lanewise.devices.host_memory import Pages, round_up
+from lanewise.devices.host_memory import Pages
 from lanewise.devices.interface import OutOfResourcesError
+from lanewise.rounding import round_up
 
 native = built.module("pool")
 

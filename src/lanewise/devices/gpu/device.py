@@ -8,8 +8,8 @@ from lanewise import settings
 from lanewise.compiler.facts import Size
 from lanewise.compiler.gpu.code import MAX_GROUP_ITEMS, SCRATCH_SLACK
 from lanewise.devices.gpu.context import GpuContext
-from lanewise.devices.host_memory import round_up
 from lanewise.devices.interface import Backend, Device, OutOfMemoryError
+from lanewise.rounding import round_up
 
 _SPARE_BYTES, _SPARE_COUNT = 256 << 20, 32
 _GRAIN = 512

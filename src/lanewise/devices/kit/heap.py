@@ -3,8 +3,8 @@
 from _thread import allocate_lock
 from bisect import bisect
 
-from lanewise.devices.host_memory import round_up
 from lanewise.devices.interface import ALIGNMENT, OutOfMemoryError
+from lanewise.rounding import round_up
 
 
 class Heap:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from lanewise.compiler.cpu.code import ARENA_ALIGNMENT, ENTRY, LAUNCH_HEADER, CpuCode
 from lanewise.devices.cpu.dispatch import regroup
-from lanewise.devices.host_memory import round_up
 from lanewise.devices.interface import Code, Device, Dispatch, Grid, Module, OutOfResourcesError
 from lanewise.devices.kit.accelerator import Call
 from lanewise.devices.kit.image import Image
+from lanewise.rounding import round_up
 
 if TYPE_CHECKING:
     from lanewise.devices.kit.accelerator import Accelerator
