@@ -3,7 +3,7 @@
 import ctypes
 import re
 
-from hosts.support import output
+from commands import output
 
 from lanewise.devices.amd import abi, rocr
 

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
+from commands import LANEWISE, output, run
 from fuzz.kernels import generate
 from fuzz.launch import prepare
-from hosts.support import LANEWISE, output, run
 
 from lanewise.cli import checks
 from lanewise.compiler.facts import Facts

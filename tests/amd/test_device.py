@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hosts.support import LANEWISE, output, run
+from commands import LANEWISE, output, run
 
 from lanewise.devices import amd
 from lanewise.devices.amd import self_test

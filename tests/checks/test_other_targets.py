@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from checks.test_checked_mode import FAULTS, PRELUDE
-from hosts.support import LANEWISE, run
+from commands import LANEWISE, run
 
 from lanewise.compiler.facts import Facts
 from lanewise.compiler.faults import with_hidden_parameters

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from hosts.support import LANEWISE, output, run
+from commands import LANEWISE, output, run
 
 from lanewise import built
 

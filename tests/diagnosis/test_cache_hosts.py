@@ -8,8 +8,8 @@ import subprocess
 import sys
 
 import pytest
+from commands import LANEWISE, output, run
 from diagnosis.machine import UNPRIVILEGED
-from hosts.support import LANEWISE, output, run
 
 from lanewise import cache
 

@@ -2,8 +2,8 @@
 
 import pytest
 import typer
+from commands import LANEWISE, output
 from diagnosis.machine import NVIDIA, OURS
-from hosts.support import LANEWISE, output
 
 from lanewise.cli.doctor import libraries
 from lanewise.cli.doctor.command import doctor

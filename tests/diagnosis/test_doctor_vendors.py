@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+from commands import LANEWISE, output, run
 from diagnosis.machine import AMD, OURS
-from hosts.support import LANEWISE, output, run
 
 from lanewise.cli import doctor
 from lanewise.cli.doctor import own

@@ -12,7 +12,8 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from hosts.support import LANEWISE, compile_host, output, run
+from commands import LANEWISE, output, run
+from hosts.support import compile_host
 
 from lanewise.api.okra import sdk as okra
 

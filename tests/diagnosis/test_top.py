@@ -5,8 +5,8 @@ import re
 import signal
 import subprocess
 
+from commands import LANEWISE, output
 from diagnosis.machine import AMD, INTEL, NVIDIA
-from hosts.support import LANEWISE, output
 
 from lanewise.cli.sensors import Sensors
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from hosts.support import LANEWISE, output, run
+from commands import LANEWISE, output, run
 
 from lanewise import __version__, settings
 

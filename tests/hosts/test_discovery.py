@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from hosts.support import LANEWISE, compile_host, output, run
+from commands import LANEWISE, output, run
+from hosts.support import compile_host
 
 from lanewise import built
 

@@ -7,7 +7,8 @@ import venv
 from pathlib import Path
 
 import pytest
-from hosts.support import assert_done, output
+from commands import output
+from hosts.support import assert_done
 
 ROOT = Path(__file__).parents[2]
 SITE = f"lib/python3.{sys.version_info.minor}/site-packages"

@@ -3,7 +3,8 @@
 import sys
 
 import pytest
-from hosts.support import PROGRAMS, assert_done, compile_host, output, run
+from commands import output, run
+from hosts.support import PROGRAMS, assert_done, compile_host
 
 from lanewise import built
 from lanewise.api.opencl.entry_points import SYMBOL_VERSIONS

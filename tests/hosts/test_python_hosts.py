@@ -4,7 +4,8 @@ import sys
 import venv
 
 import pytest
-from hosts.support import PROGRAMS, assert_done, compile_host, output
+from commands import output
+from hosts.support import PROGRAMS, assert_done, compile_host
 
 from lanewise import built
 

@@ -10,7 +10,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from hosts.support import output
+from commands import output
 
 import lanewise
 from lanewise.compiler.frontends import binary

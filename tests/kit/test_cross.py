@@ -5,7 +5,7 @@ import subprocess
 from array import array
 
 import pytest
-from hosts.support import LANEWISE, output
+from commands import LANEWISE, output
 from kit.qemu import PROCESSORS, QemuDevice, link
 
 from lanewise.cli.checks import CHECKS

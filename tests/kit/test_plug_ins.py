@@ -7,7 +7,7 @@ import sys
 import venv
 
 import pytest
-from hosts.support import LANEWISE, output, run
+from commands import LANEWISE, output, run
 from kit.support import HERE, offer
 
 import lanewise

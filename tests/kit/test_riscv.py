@@ -9,10 +9,10 @@ import threading
 from array import array
 
 import pytest
+from commands import LANEWISE, output
 from fuzz.campaign import Campaign
 from fuzz.kernels import generate
 from fuzz.launch import prepare
-from hosts.support import LANEWISE, output
 from kit.support import HERE, bench_for
 
 from lanewise import runtime

@@ -2,7 +2,7 @@ import re
 import sys
 
 import pytest
-from hosts.support import LANEWISE, run
+from commands import LANEWISE, run
 
 PROGRAM = """
 import numpy as np, pyopencl as cl

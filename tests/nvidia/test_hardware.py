@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyopencl as cl
 import pytest
+from commands import run
 from numpy.testing import assert_array_equal
 
 PRELUDE = """
@@ -29,10 +29,7 @@ ADD = "kernel void add(global int *a, int n) { a[get_global_id(0)] += n; }"
 
 
 def script(text, prelude=PRELUDE, **variables):
-    command = [sys.executable, "-c", prelude + textwrap.dedent(text)]
-    done = subprocess.run(
-        command, env=os.environ | variables, capture_output=True, text=True, timeout=60
-    )
+    done = run(sys.executable, "-c", prelude + textwrap.dedent(text), timeout=60, **variables)
     assert done.returncode == 0, done.stderr
     return done
 

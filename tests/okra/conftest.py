@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from hosts.support import output
+from commands import output
 from okra.binding import Okra
 
 from lanewise.api.okra import sdk

@@ -6,7 +6,7 @@ from ctypes import byref, c_size_t, c_void_p
 
 import numpy as np
 import pytest
-from hosts.support import output
+from commands import output
 from okra.binding import STATUS, refusal, sizes
 from spirv.assembly import assemble, module
 

@@ -8,7 +8,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from hosts.support import output, run
+from commands import output, run
 
 from lanewise import built
 from lanewise.api.okra import sdk

@@ -4,7 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hosts.support import LANEWISE, assert_done, output, run
+from commands import LANEWISE, output, run
+from hosts.support import assert_done
 
 from lanewise.api.okra import sdk
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hosts.support import output
+from commands import output
 from okra.binding import STATUS, refusal
 
 from lanewise.compiler.frontends import binary, hsail

@@ -1,14 +1,14 @@
 """Programs, kernels and devices."""
 
 import ctypes
-import os
 import struct
-import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyopencl
 import pytest
+from commands import output
 from numpy.testing import assert_array_equal
 from opencl.binding import SOURCE, RefusedError, World, callback, words
 
@@ -36,12 +36,8 @@ def reloaded(world, program):
     return api.CreateProgramWithBinary(world.context, 1, world.devices, [data.size], [data], 0)
 
 
-def in_fresh_process(script, **environment):
-    command = [sys.executable, "-c", script]
-    folder = os.path.dirname(os.path.dirname(__file__))
-    done = subprocess.run(command, env=os.environ | environment, cwd=folder, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    return done.stdout.decode().strip()
+def in_fresh_process(script, **variables):
+    return output(sys.executable, "-c", script, cwd=Path(__file__).parents[1], **variables).strip()
 
 
 def test_failed_build_has_a_log_and_calls_back(api, world):

@@ -2,12 +2,12 @@
 
 import re
 import runpy
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import output
 from distributed import Client
 from PIL import Image
 
@@ -29,7 +29,7 @@ def coarse(path):
 @pytest.mark.parametrize("name", ["mandelbrot", "life", "nbody", "dask_blocks"])
 def test_each_draws_its_picture(name, tmp_path):
     path = tmp_path / "picture.png"
-    subprocess.run([sys.executable, EXAMPLES / f"{name}.py", path], check=True, timeout=600)
+    output(sys.executable, EXAMPLES / f"{name}.py", path, timeout=600)
     drawn, kept = coarse(path), coarse(EXAMPLES / f"{name}.png")
     assert np.abs(drawn - kept).mean() < 0.2 * kept.std()
 

@@ -1,30 +1,17 @@
 """Launching: repeated calls, threads, source kernels, pickles, the REPL and the debugger."""
 
 import array
-import os
 import pickle
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from commands import output
+from spirv.assembly import assemble
 
 import lanewise as lw
 from lanewise.api import python as front_door
-
-
-def run_python(*arguments, stdin="", **settings):
-    done = subprocess.run(
-        [sys.executable, *arguments],
-        input=stdin,
-        env=os.environ | settings,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @lw.kernel
@@ -40,7 +27,7 @@ def test_importing_loads_nothing_and_launching_loads_no_llvm():
         lw.kernel(lambda x: None)[1](1)
         print("llvmlite" in sys.modules, lw.devices()[0].kind)
     """
-    assert run_python("-c", script) == "['lanewise', 'lanewise.devices']\nFalse cpu\n"
+    assert output(sys.executable, "-c", script) == "['lanewise', 'lanewise.devices']\nFalse cpu\n"
     assert sorted(lw.__all__) == sorted(front_door.__all__)
 
 
@@ -62,9 +49,9 @@ lw.interpret(flip)[(4,), (4,)](x, True); print("interpreted", x)
 p i, int(mine), lw.local_size(0)
 continue
 """
-    output = run_python("-i", stdin=session)
+    said = output(sys.executable, "-i", stdin=session)
     for expected in ("compiled [3 2 1 0]", "(2, 2, 4)", "interpreted [0 1 2 3]"):
-        assert expected in output
+        assert expected in said
 
 
 def test_the_interpreter_stops_at_the_first_error():
@@ -153,7 +140,7 @@ def test_hot_code_allows_for_overlap_and_new_shapes():
             except IndexError:
                 print(end="!")
     """
-    assert run_python("-c", script, LANEWISE_SPECIALISE="always") == "!" * 8
+    assert output(sys.executable, "-c", script, LANEWISE_SPECIALISE="always") == "!" * 8
 
 
 def test_threads_keep_their_own_arguments_and_faults():
@@ -256,8 +243,7 @@ prog kernel &put(kernarg_u64 %out, kernarg_s64 %by) {
 
 def test_spirv_and_hsail(tmp_path):
     module = tmp_path / "put.spv"
-    assemble = "spirv-as", "--target-env", "spv1.0", "-o", module, "-"
-    subprocess.run(assemble, input=SPIRV, text=True, check=True)
+    module.write_bytes(assemble(SPIRV, "1.0"))
     for source in (module, HSAIL):
         out = np.zeros(5, int)
         lw.program(source)["put"][5](out, -3)
@@ -282,4 +268,4 @@ def test_kernels_pickle_with_what_they_close_over():
         kernel[2](x)
         print(x, kernel.options.check)
     """
-    assert run_python("-c", script, stdin=data.hex()) == "[7 7] False\n"
+    assert output(sys.executable, "-c", script, stdin=data.hex()) == "[7 7] False\n"

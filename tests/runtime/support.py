@@ -1,13 +1,13 @@
 """Short ways to drive the runtime."""
 
 import struct
-import subprocess
 import sys
 import textwrap
 import time
 from pathlib import Path
 
 import numpy as np
+from commands import run
 
 from lanewise import runtime
 from lanewise.compiler.frontends import opencl_c
@@ -74,7 +74,6 @@ def run_script(body):
         from runtime.support import *
         rig = Rig(runtime.survey().devices[0])
     """
-    command = [sys.executable, "-c", textwrap.dedent(prelude) + textwrap.dedent(body)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    done = run(sys.executable, "-c", textwrap.dedent(prelude) + textwrap.dedent(body))
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout

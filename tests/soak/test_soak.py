@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hosts.support import output
+from commands import output
 
 pytestmark = pytest.mark.usefixtures("artefacts")
 
