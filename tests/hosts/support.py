@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from commands import LANEWISE, output, run  # noqa: F401
+from commands import output, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 

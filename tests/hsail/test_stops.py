@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hosts.support import LANEWISE, output
+from commands import LANEWISE, output
 from hsail.support import build, host_queue, keep, kernel_of
 
 from lanewise import runtime
