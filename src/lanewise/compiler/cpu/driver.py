@@ -9,12 +9,13 @@ from lanewise.compiler.cpu.plan import Choice, Plan
 from lanewise.compiler.cpu.versions import Version
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.ir.core import Value
+from lanewise.compiler.ir.types import vector_of
 from lanewise.compiler.passes.barriers import NEXT
 from lanewise.compiler.passes.gang import Gang
 from lanewise.compiler.widening import tallies
 from lanewise.compiler.widening.versions import evaluate
 from lanewise.compiler.widening.widen import SELDOM
-from lanewise.compiler.widening.writer import Writer, vector_constant, vector_of
+from lanewise.compiler.widening.writer import Writer, vector_constant
 
 Place = list[str]  # A position in the group, by dimension.
 

@@ -2,8 +2,7 @@
 
 import re
 
-from lanewise.compiler.frontends.text import vector_of, vector_shape
-from lanewise.compiler.ir.types import split_list
+from lanewise.compiler.ir.types import split_list, vector_of, vector_shape
 
 _DIVISION = re.compile(r"\n  %([-\w$.]+) = ([su](?:div|rem)) (?:exact )?(i\d+|<\d+ x i\d+>) (.*)")
 

@@ -4,7 +4,7 @@ import re
 
 from lanewise.compiler import printing
 from lanewise.compiler.frontends import text
-from lanewise.compiler.ir.types import FLOAT_BITS, bit_width
+from lanewise.compiler.ir.types import FLOAT_BITS, bit_width, vector_shape
 from lanewise.compiler.program import CompileError
 
 _CALL = re.compile(
@@ -38,7 +38,7 @@ def _lower(result: str, call: str, variables: dict[str, str]) -> str:
     size, stores = "0", []
     for position, argument in enumerate(arguments):
         type = text.value_type(argument)
-        lanes, element = text.vector_shape(type)
+        lanes, element = vector_shape(type)
         if " byval(" in argument or type[0] in "%{[":
             raise CompileError("error: printf cannot print a structure\n")
         if position in strings and type.startswith("ptr"):

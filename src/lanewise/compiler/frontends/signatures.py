@@ -4,14 +4,13 @@ import re
 
 from lanewise.compiler.frontends import text
 from lanewise.compiler.frontends.layout import Layouts
-from lanewise.compiler.ir.types import align_up, split_list
+from lanewise.compiler.ir.types import C_INTEGERS, align_up, c_name, split_list, vector_shape
 from lanewise.compiler.program import Kind, Parameter, Signature
 
 _LOCAL = 3
-_INTEGERS = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 _SUB_GROUP_SIZE = "intel_reqd_sub_group_size"
 _SMALL_STRUCTURE_BYTES = 24  # SYCL passes each range and offset so.
-_COLUMNS = ("name", "type", "base_type", "addr_space", "access_qual", "type_qual")
+COLUMNS = ("name", "type", "base_type", "addr_space", "access_qual", "type_qual")
 
 
 class Annotations:
@@ -31,7 +30,7 @@ class Annotations:
             for name, node in re.findall(r" !(\w+) !(\d+)", header)
             if node in self._nodes
         }
-        columns = [map(_value, attached.get(f"kernel_arg_{name}", ())) for name in _COLUMNS]
+        columns = [map(_value, attached.get(f"kernel_arg_{name}", ())) for name in COLUMNS]
         parameters, end = [], 0
         for declared, *row in zip(text.parameters(header, kernel), *columns, strict=True):
             parameters.append(self._parameter(declared, end, *row))
@@ -54,7 +53,7 @@ class Annotations:
         name, type_name, base_type, space, access, qualifiers = row
         type = text.value_type(declared)
         size, alignment = self._layouts.of(type)
-        kind, is_integer = Kind.VALUE, type in _INTEGERS
+        kind, is_integer = Kind.VALUE, type in C_INTEGERS
         if " byval(" in declared:
             structure = self._layouts.spell_out(text.parameters(declared, " byval")[0])
             size, alignment = self._layouts.of(structure)
@@ -93,8 +92,7 @@ def _attribute(name: str, items: list[str]) -> str:
     if name in ("reqd_work_group_size", "work_group_size_hint", _SUB_GROUP_SIZE):
         return f"{name}({','.join(map(_value, items))})"
     if name == "vec_type_hint":
-        lanes, element = text.vector_shape(text.value_type(items[0]))
-        if element in _INTEGERS:
-            element = ("u" if _value(items[1]) == "0" else "") + _INTEGERS[element]
-        return f"{name}({element}{lanes or ''})"
+        lanes, element = vector_shape(text.value_type(items[0]))
+        is_signed = _value(items[1]) != "0"
+        return f"{name}({c_name(element, is_signed)}{lanes or ''})"
     return ""

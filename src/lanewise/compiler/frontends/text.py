@@ -70,13 +70,9 @@ def value_type(typed: str) -> str:
     return typed.partition(" ")[0].rstrip(",")
 
 
-def vector_shape(type: str) -> tuple[int, str]:
-    """The number of lanes, which is 0 for a scalar, and the element's type."""
-    return types.sequence(type) if types.is_vector(type) else (0, type)
-
-
-def vector_of(lanes: int, element: str) -> str:
-    return f"<{lanes} x {element}>" if lanes else element
+def quote(data: bytes) -> str:
+    """As a string of LLVM's, in which nothing looks like code."""
+    return '"' + re.sub(rb"[^\w.$]", lambda found: b"\\%02X" % found[0][0], data).decode() + '"'
 
 
 def unescape(text: str) -> bytes:

@@ -40,3 +40,18 @@ def unpack(data: bytes) -> tuple[Program, str, Files]:
         for name, parameters, *rest in packed_kernels
     }
     return Program(ir, digest, kernels, *fields), log, files
+
+
+def cached(
+    key: str, translate: Callable[[], Program], on_miss: Callable[[], object] | None
+) -> Program:
+    """For a language that has no log and reads no files. `on_miss` comes before `translate`."""
+    from lanewise import cache  # The compile server, which unpacks programs, does without.
+
+    if (stored := cache.get(key)) is not None:
+        return unpack(stored)[0]
+    if on_miss is not None:
+        on_miss()
+    program = translate()
+    cache.put(key, pack(program, "", {}))
+    return program

@@ -4,6 +4,8 @@ import re
 from functools import cache
 
 FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
+REALS = {bits: type_ for type_, bits in FLOAT_BITS.items()}
+C_INTEGERS = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 
 _NESTING = re.compile(r'"[^"]*"|[<\[{(]|[>\]})]|, ')
 _NESTED = re.compile(r'[<\[{("]').search
@@ -36,6 +38,25 @@ def is_vector(type_: str) -> bool:
 
 def is_scalar(type_: str) -> bool:
     return type_[0] not in "<[{"
+
+
+def vector_of(lanes: int, element: str) -> str:
+    """With no lanes, the element itself."""
+    return f"<{lanes} x {element}>" if lanes else element
+
+
+def vector_shape(type_: str) -> tuple[int, str]:
+    """The number of lanes, which is 0 for a scalar, and the element's type."""
+    return sequence(type_) if is_vector(type_) else (0, type_)
+
+
+def pointer_ir(space: int) -> str:
+    return f"ptr addrspace({space})" if space else "ptr"
+
+
+def c_name(scalar: str, is_signed: bool) -> str:
+    """What OpenCL C calls it."""
+    return "u" * (not is_signed) + C_INTEGERS[scalar] if scalar in C_INTEGERS else scalar
 
 
 @cache

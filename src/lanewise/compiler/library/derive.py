@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from lanewise.compiler.frontends.text import value_type, vector_of
+from lanewise.compiler.frontends.text import value_type
+from lanewise.compiler.ir.types import vector_of
 from lanewise.compiler.library.definition import INLINE, PREFIX, Definition, Writer
 from lanewise.compiler.library.overloads import GENERIC, IR_TYPES, Type
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from lanewise.compiler.frontends.text import vector_of
+from lanewise.compiler.ir.types import vector_of
 
 GENERIC = 4
 IR_TYPES = {

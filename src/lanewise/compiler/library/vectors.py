@@ -5,8 +5,7 @@ from collections.abc import Callable
 from functools import reduce
 from itertools import product
 
-from lanewise.compiler.frontends.text import vector_of
-from lanewise.compiler.ir.types import stored_bytes
+from lanewise.compiler.ir.types import stored_bytes, vector_of
 from lanewise.compiler.library.conversions import ROUNDINGS
 from lanewise.compiler.library.definition import Definition, Writer
 from lanewise.compiler.library.overloads import IR_TYPES, WIDTHS, Overload, Type

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from lanewise.compiler.ir.types import vector_of
 from lanewise.compiler.passes.accesses import Pattern
 from lanewise.compiler.widening.access import SPARE
 from lanewise.compiler.widening.gathers import Scattered
-from lanewise.compiler.widening.writer import vector_of
 
 
 class Records(Scattered):

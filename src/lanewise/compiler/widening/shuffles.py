@@ -1,8 +1,8 @@
 """Moves between records laid end to end in vectors, and one vector for each field."""
 
-from lanewise.compiler.ir.types import bit_width
+from lanewise.compiler.ir.types import bit_width, vector_of
 from lanewise.compiler.passes.machine import Machine
-from lanewise.compiler.widening.writer import Writer, vector_of
+from lanewise.compiler.widening.writer import Writer
 
 
 class Shuffler:

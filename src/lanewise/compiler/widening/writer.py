@@ -3,11 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from lanewise.compiler.ir.types import bit_width
-
-
-def vector_of(count: int, type_: str) -> str:
-    return f"<{count} x {type_}>"
+from lanewise.compiler.ir.types import bit_width, vector_of
 
 
 def vector_constant(type_: str, items: Sequence[object]) -> str:

@@ -44,14 +44,11 @@ def build(
     With `strict`, the spellings of 0.95 and 0.96 are errors. `on_miss` is called before any
     translation starts.
     """
-    key = cache.key("HSAIL", strict, *modules)
-    if (stored := cache.get(key)) is not None:
-        return units.unpack(stored)[0]
-    if on_miss is not None:
-        on_miss()
-    # Imported late, as a program in the cache does not need it.
-    from lanewise.compiler.frontends.hsail.translate import translate
 
-    program = translate(modules, strict)
-    cache.put(key, units.pack(program, "", {}))
-    return program
+    def make() -> Program:
+        # Imported late, as a program in the cache does not need it.
+        from lanewise.compiler.frontends.hsail.translate import translate
+
+        return translate(modules, strict)
+
+    return units.cached(cache.key("HSAIL", strict, *modules), make, on_miss)

@@ -11,8 +11,7 @@ from typing import Any
 from lanewise.compiler.frontends.hsail import brig_names as names
 from lanewise.compiler.frontends.hsail.container import sections
 from lanewise.compiler.frontends.hsail.errors import BrigError
-from lanewise.compiler.frontends.hsail.model import NONE, TYPES, Type
-from lanewise.compiler.frontends.hsail.parser import CONTROLS
+from lanewise.compiler.frontends.hsail.model import CONTROLS, NONE, TYPES, Type
 from lanewise.compiler.frontends.hsail.rules import REFUSED
 
 _NAME = re.compile(rb"(?:[&%@][A-Za-z_][\w.]*)?")

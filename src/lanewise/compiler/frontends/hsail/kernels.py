@@ -1,4 +1,4 @@
-"""Writes a program's kernels, with their line tables and the metadata that signatures come from."""
+"""Writes a program's kernels and variables."""
 
 from typing import Any
 
@@ -22,10 +22,9 @@ from lanewise.compiler.frontends.hsail.pointers import (
     whole_parameter,
 )
 from lanewise.compiler.frontends.hsail.writer import POINTER, Writer
-from lanewise.compiler.frontends.spirv.core.values import quote
-from lanewise.compiler.frontends.text import HEADER
+from lanewise.compiler.frontends.metadata import Argument, Metadata
+from lanewise.compiler.frontends.text import HEADER, quote
 
-_COLUMNS = ("addr_space", "access_qual", "type", "base_type", "type_qual", "name")
 _PINNED_WAVE_SIZE = 32  # When a group's size is given as WAVESIZE. Instinct GPUs lack it.
 _WITHOUT_EFFECT = ("nop", "releasefbar", "setdetectexcept", "cleardetectexcept")
 
@@ -33,19 +32,9 @@ _WITHOUT_EFFECT = ("nop", "releasefbar", "setdetectexcept", "cleardetectexcept")
 class Kernels:
     def __init__(self) -> None:
         self.declarations: dict[str, str] = {}
+        self.metadata = Metadata()
         self._parts: list[str] = []
         self._variables: dict[Variable, str] = {}
-        self._nodes = [
-            "distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: LineTablesOnly)",
-            '!DIFile(filename: "hsail", directory: "")',
-            '!{i32 2, !"Debug Info Version", i32 3}',
-            "!DISubroutineType(types: !4)",
-            "!{}",
-        ]
-
-    def node(self, text: str) -> str:
-        self._nodes.append(text)
-        return f"!{len(self._nodes) - 1}"
 
     def define(self, variable: Variable) -> str:
         """A pointer to a global or readonly variable, or to a kernel's group segment."""
@@ -71,22 +60,17 @@ class Kernels:
         return self._variables[variable]
 
     def add(self, kernel: Routine, steps: list[Step]) -> None:
-        scope = self.node(
-            f'distinct !DISubprogram(name: "{kernel.name[1:]}", file: !1, type: !3, '
-            "spFlags: DISPFlagDefinition, unit: !0)"
-        )
+        scope = self.metadata.scope()
         body = _Body(self, kernel, steps)
         code = body.write(scope)
-        rows = [_describe(each, each in body.pointers.parameters) for each in kernel.parameters]
-        nodes = {f"kernel_arg_{key}": [row[i] for row in rows] for i, key in enumerate(_COLUMNS)}
+        arguments = [_describe(p, p in body.pointers.parameters) for p in kernel.parameters]
+        others: dict[str, list[int]] = {}
         if sizes := kernel.controls.get("requiredworkgroupsize"):
-            nodes["reqd_work_group_size"] = [f"i32 {size or _PINNED_WAVE_SIZE}" for size in sizes]
+            others["reqd_work_group_size"] = [size or _PINNED_WAVE_SIZE for size in sizes]
             if None in sizes:
-                nodes["intel_reqd_sub_group_size"] = [f"i32 {_PINNED_WAVE_SIZE}"]
-        nodes[SHORT_MARK if follows_short_addresses(steps) else MARK] = []
-        attached = "".join(
-            f" !{key} {self.node('!{' + ', '.join(items) + '}')}" for key, items in nodes.items()
-        )
+                others["intel_reqd_sub_group_size"] = [_PINNED_WAVE_SIZE]
+        others[SHORT_MARK if follows_short_addresses(steps) else MARK] = []
+        attached = self.metadata.of_kernel(arguments, others)
         group = int("requirenopartialworkgroups" in kernel.controls)
         self._parts.append(
             f"define dso_local spir_kernel void @{kernel.name[1:]}({', '.join(body.declared)}) "
@@ -98,16 +82,14 @@ class Kernels:
             *(HEADER, *self._parts, *self.declarations.values()),
             "attributes #0 = { convergent nounwind }",
             'attributes #1 = { convergent nounwind "uniform-work-group-size"="true" }',
-            *("!llvm.dbg.cu = !{!0}", "!llvm.module.flags = !{!2}"),
-            *(f"!{number} = {node}" for number, node in enumerate(self._nodes)),
+            *self.metadata.lines(),
         )
         return guard_divisions("\n".join(parts) + "\n")
 
 
-def _describe(parameter: Variable, is_pointer: bool) -> list[str]:
+def _describe(parameter: Variable, is_pointer: bool) -> Argument:
     spelled = parameter.type.name + (f"[{parameter.count}]" if parameter.count else "")
-    texts = "none", spelled, spelled, "", parameter.name[1:]
-    return [f"i32 {int(is_pointer)}", *("!" + quote(text.encode()) for text in texts)]
+    return Argument(parameter.name[1:], spelled, spelled, int(is_pointer))
 
 
 class _Body:
@@ -123,12 +105,10 @@ class _Body:
         self._barriers = barriers.Barriers(self._code, self._memory)
 
     def write(self, scope: str) -> str:
-        code, locations = self._code, dict[int, str]()
+        code = self._code
 
         def locate(line: int) -> None:
-            if line not in locations:
-                locations[line] = self._kernels.node(f"!DILocation(line: {line}, scope: {scope})")
-            code.location, code.line = f", !dbg {locations[line]}", line
+            code.location, code.line = self._kernels.metadata.location(scope, line), line
 
         locate(0)
         for parameter in self._kernel.parameters:

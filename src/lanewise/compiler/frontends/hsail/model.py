@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from lanewise.compiler.ir.types import REALS
+
 
 class InvalidError(Exception):
     """A broken rule. Without a `place` in the text, it is at the token that was last read."""
@@ -46,7 +48,6 @@ class Type(NamedTuple):
         return REALS[self.bits] if is_real else f"i{self.width}"
 
 
-REALS = {16: "half", 32: "float", 64: "double"}
 _SCALARS = [
     *(Type(f"{kind}{bits}", kind, bits) for kind in "su" for bits in (8, 16, 32, 64)),
     *(Type(f"f{bits}", "f", bits) for bits in REALS),
@@ -68,6 +69,18 @@ TYPES = {
 }
 NONE = Type("", "", 0)
 B1, B8, B32, U32, U64 = (TYPES[name] for name in ("b1", "b8", "b32", "u32", "u64"))
+CONTROLS = {  # In BRIG's order: the type and number of each one's operands.
+    "enablebreakexceptions": (U32, 1),
+    "enabledetectexceptions": (U32, 1),
+    "maxdynamicgroupsize": (U32, 1),
+    "maxflatgridsize": (U64, 1),
+    "maxflatworkgroupsize": (U32, 1),
+    "requireddim": (U32, 1),
+    "requiredgridsize": (U64, 3),
+    "requiredworkgroupsize": (U32, 3),
+    "requirenopartialworkgroups": (U32, 0),
+    "requestedworkgroupspercu": (U32, 1),  # Before 1.0.
+}
 
 SEGMENTS = ("global", "readonly", "kernarg", "group", "private", "spill", "arg")
 PRIVATE = ("private", "spill", "arg")  # These are one address space here.
@@ -183,11 +196,16 @@ class Module:
     is_large: bool = True
     is_full: bool = True
     rounding: str = ""
+    exports_by_default: bool = False
     symbols: dict[str, Symbol] = field(default_factory=dict)
 
     @property
     def is_final(self) -> bool:
         return self.dialect == Dialect.FINAL
+
+    def allow_old(self, spelling: str, place: int | None = None) -> None:
+        if self.dialect > Dialect.EARLY:
+            raise InvalidError(f"'{spelling}' is a spelling from before HSAIL 1.0", place)
 
     def message(self, place: int, problem: object) -> str:
         start = self.text.rfind("\n", 0, place) + 1

@@ -4,9 +4,9 @@ import math
 import struct
 
 from lanewise.compiler.frontends.hsail.model import Form
-from lanewise.compiler.frontends.hsail.writer import Writer, c_name, integer
+from lanewise.compiler.frontends.hsail.writer import Writer, integer
 from lanewise.compiler.frontends.text import value_type
-from lanewise.compiler.ir.types import FLOAT_BITS
+from lanewise.compiler.ir.types import FLOAT_BITS, c_name
 from lanewise.compiler.library.conversions import redirect
 
 _FRACTION_BITS = {"half": 10, "float": 23, "double": 52}
@@ -153,7 +153,8 @@ def convert(code: Writer, form: Form, value: str) -> str:
     if source.bits == 1:
         return code.select(value, constant(target.ir, 1), constant(target.ir, 0))
     mode = (form.round or "zeroi" * (target.kind != "f")).removeprefix("s").removesuffix("i")
-    name = f"convert_{c_name(target.ir, target.kind)}{'_sat' * bool(form.sat)}{_ROUNDINGS[mode]}"
+    spelled = c_name(target.ir, target.kind == "s")
+    name = f"convert_{spelled}{'_sat' * bool(form.sat)}{_ROUNDINGS[mode]}"
     result = code.builtin(name, target.ir, value, sign=source.kind)
     # Out of range the result is only unknown, where LLVM's would spoil all that uses it.
     return result if target.kind == "f" else code.emit(target.ir, f"freeze {result}")

@@ -8,15 +8,13 @@ float or a pointer as such, with no casts in it.
 from typing import NamedTuple
 
 from lanewise.compiler.faults import Stop
-from lanewise.compiler.frontends.hsail.model import REALS, Immediate, Label, Register, Type
+from lanewise.compiler.frontends.hsail.model import Immediate, Label, Register, Type
 from lanewise.compiler.frontends.text import value_type
-from lanewise.compiler.ir.types import FLOAT_BITS, bit_width, signed
+from lanewise.compiler.ir.types import FLOAT_BITS, REALS, bit_width, c_name, signed
 from lanewise.compiler.library import definition, overloads
 from lanewise.compiler.primitives import REQUIRE
 
 POINTER = "ptr addrspace(4)"
-
-_INTEGERS = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 
 
 class _Assignment(NamedTuple):
@@ -25,10 +23,6 @@ class _Assignment(NamedTuple):
     register: Register
     views: dict[str, str]
     location: str
-
-
-def c_name(ir: str, sign: str = "u") -> str:
-    return "u" * (sign != "s") + _INTEGERS[ir] if ir in _INTEGERS else ir
 
 
 def integer(type: str, number: int) -> str:
@@ -90,7 +84,7 @@ class Writer(definition.Writer):
 
     def builtin(self, name: str, result: str, *arguments: str, sign: str = "u") -> str:
         types = [value_type(argument) for argument in arguments]
-        parameters = tuple(overloads.Type(c_name(type, sign)) for type in types)
+        parameters = tuple(overloads.Type(c_name(type, sign == "s")) for type in types)
         symbol = "@" + overloads.mangle(overloads.Overload(name, parameters))
         self._declarations[symbol] = f"declare spir_func {result} {symbol}({', '.join(types)})"
         return self.emit(result, f"call spir_func {result} {symbol}({', '.join(arguments)})")

@@ -32,7 +32,7 @@ from lanewise.compiler.frontends.python.values import (
     type_of,
 )
 from lanewise.compiler.frontends.python.writer import VOID, Writer
-from lanewise.compiler.frontends.spirv.core.values import quote
+from lanewise.compiler.frontends.text import quote
 
 MOST_BYTES = 1 << 30  # Of an array that a kernel makes.
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.compiler.frontends.spirv.core.values import REALS, pointer_ir
+from lanewise.compiler.ir.types import REALS, pointer_ir
 
 Value = Any
 PRIVATE, GLOBAL, CONSTANT, LOCAL = range(4)

@@ -17,8 +17,7 @@ from lanewise.compiler.frontends.python.values import (
     Scalar,
     Value,
 )
-from lanewise.compiler.frontends.spirv.core.values import numeric
-from lanewise.compiler.frontends.spirv.core.writer import c_name
+from lanewise.compiler.ir.types import c_name
 from lanewise.compiler.library import overloads
 
 MOST_INSTRUCTIONS = 200_000
@@ -111,7 +110,9 @@ class Writer:
 
     def built_in(self, name: str, result: Number, *arguments: Scalar) -> Scalar:
         """Call a function of the library by its name in OpenCL C."""
-        types = tuple(overloads.Type(_c_name(argument.type)) for argument in arguments)
+        types = tuple(
+            overloads.Type(c_name(each.type.ir, each.type.kind != "u")) for each in arguments
+        )
         return self.call(
             "@" + overloads.mangle(overloads.Overload(name, types)), result, *arguments
         )
@@ -141,8 +142,3 @@ class Writer:
                 lines.append(f"  {phi.text} = phi {phi.type.ir} {', '.join(sources)}")
             lines += (f"  {line}" for line in block.lines)
         return "\n".join(lines)
-
-
-def _c_name(type: Number) -> str:
-    kind = "float" if type.kind == "f" else "int"
-    return c_name(numeric(kind, type.bits), "u" if type.kind == "u" else "s")

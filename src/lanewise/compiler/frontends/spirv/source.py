@@ -58,13 +58,11 @@ class Source:
         self, names: Sequence[str], options: str, on_miss: Callable[[], object] | None
     ) -> Program:
         key = cache.key(self._digest, names, options, sorted(self.constants.items()))
-        if (stored := cache.get(key)) is not None:
-            return units.unpack(stored)[0]
-        if on_miss is not None:
-            on_miss()
-        program = describe(self._unit(names, options, with_exports=False))
-        cache.put(key, units.pack(program, "", {}))
-        return program
+
+        def make() -> Program:
+            return describe(self._unit(names, options, with_exports=False))
+
+        return units.cached(key, make, on_miss)
 
     def _unit(self, names: Sequence[str], options: str, *, with_exports: bool) -> Unit:
         parsed = parse(options)

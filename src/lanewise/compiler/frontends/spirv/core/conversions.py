@@ -2,7 +2,7 @@
 
 from lanewise.compiler.frontends.spirv.core.module import Table
 from lanewise.compiler.frontends.spirv.core.values import LONG, InvalidError, Type, Value
-from lanewise.compiler.frontends.spirv.core.writer import Writer, c_name
+from lanewise.compiler.frontends.spirv.core.writer import Writer, element_name
 
 TABLE = Table()
 
@@ -36,7 +36,7 @@ def _convert(out: Writer, type: Type, id: int) -> Value:
     if source != "f" and value.type.bits not in (8, 16, 32, 64):
         value = out.resize(value, value.type.like("int", 64), source == "s")
     mode = out.decoration(_ROUNDING_MODE, 1)
-    name = f"convert_{c_name(type, target)}{type.lanes or ''}{'_sat' * saturates}"
+    name = f"convert_{element_name(type, target)}{type.lanes or ''}{'_sat' * saturates}"
     return out.call(name + (rounding(mode[0]) if mode else ""), type, value, signs=source)
 
 

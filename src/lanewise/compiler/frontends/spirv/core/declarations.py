@@ -8,20 +8,18 @@ from lanewise.compiler.frontends.spirv.core.module import Module, Table
 from lanewise.compiler.frontends.spirv.core.translation import MOST_NESTING, Translation, Variable
 from lanewise.compiler.frontends.spirv.core.values import (
     BOOL,
-    REALS,
     VOID,
     InvalidError,
     Type,
     Value,
     constant,
     numeric,
-    pointer_ir,
-    quote,
     real_from_bits,
     zero,
 )
 from lanewise.compiler.frontends.spirv.core.writer import Writer
-from lanewise.compiler.ir.types import signed
+from lanewise.compiler.frontends.text import quote
+from lanewise.compiler.ir.types import REALS, pointer_ir, signed
 
 TABLE = Table()
 MOST_ELEMENTS = 1 << 31

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lanewise.compiler.frontends.division import guard_divisions
+from lanewise.compiler.frontends.metadata import Metadata
 from lanewise.compiler.frontends.spirv.core import module as binary
 from lanewise.compiler.frontends.spirv.core.lines import SourceLines
 from lanewise.compiler.frontends.spirv.core.module import Instruction, Module, failure
-from lanewise.compiler.frontends.spirv.core.values import InvalidError, Type, Value, quote
+from lanewise.compiler.frontends.spirv.core.values import InvalidError, Type, Value
 from lanewise.compiler.frontends.spirv.core.writer import Writer
-from lanewise.compiler.frontends.text import HEADER
+from lanewise.compiler.frontends.text import HEADER, quote
 
 MOST_NESTING = 100
 MOST_EXPANSION = 200_000
@@ -67,7 +68,7 @@ class Translation:
         self.symbols: dict[int, str] = {}  # Of the variables.
         self.declarations: dict[str, str] = {}
         self.definitions: list[str] = []
-        self.metadata: list[str] = []
+        self.metadata = Metadata()
         self.initialisers = self.writer(None)
         self._types: dict[int, Type] = {}
         self._prototypes: dict[int, Prototype] = {}
@@ -76,7 +77,6 @@ class Translation:
         self._open: set[int] = set()
         self._expansion = 0
         self._source = SourceLines(module)
-        self._debug_unit = ""
 
     def writer(self, prototype: Prototype | None) -> Writer:
         return Writer(self, prototype)
@@ -178,14 +178,6 @@ class Translation:
             parameters.append(Parameter(parameter, type, declared))
         return Prototype(*self.link(id), result, tuple(parameters))
 
-    def node(self, items: list[str]) -> str:
-        """A new node of metadata."""
-        return self._numbered(f"!{{{', '.join(items)}}}")
-
-    def _numbered(self, node: str) -> str:
-        self.metadata.append(f"!{len(self.metadata)} = {node}")
-        return f"!{len(self.metadata) - 1}"
-
     def translate_functions(self) -> None:
         """All that have been asked for, and those that they call."""
         while self._pending:
@@ -194,15 +186,11 @@ class Translation:
     def finish(self, attributes: str) -> str:
         """The module's text. Every function has the `attributes`, as group #0."""
         self.translate_functions()
-        if self._debug_unit:
-            version = self.node(["i32 2", '!"Debug Info Version"', "i32 3"])
-            self.metadata.append(f"!llvm.module.flags = !{{{version}}}")
-            self.metadata.append(f"!llvm.dbg.cu = !{{{self._debug_unit}}}")
         variables = [self._define(variable) for variable in self.variables]  # It grows on the way.
         declarations = (f"declare spir_func {each}" for each in self.declarations.values())
         parts = (
             *(HEADER, *self.structures, *variables, *self.definitions, *declarations),
-            *(f"attributes #0 = {{ {attributes} }}", *self.metadata, ""),
+            *(f"attributes #0 = {{ {attributes} }}", *self.metadata.lines(), ""),
         )
         return guard_divisions("\n".join(parts))
 
@@ -236,23 +224,9 @@ class Translation:
         """Give the writer any source lines, and return what the function's header then needs."""
         if not (lines := self._source.within(body)):
             return ""  # Once inlined, its code has the line of the call.
-        if not self._debug_unit:
-            file = self._numbered('!DIFile(filename: "module", directory: "")')
-            self._debug_unit = self._numbered(
-                f"distinct !DICompileUnit(language: DW_LANG_C99, file: {file}, "
-                "emissionKind: LineTablesOnly)"
-            )
-        type = self._numbered("!DISubroutineType(types: !{})")
-        scope = self._numbered(
-            f'distinct !DISubprogram(name: "function", type: {type}, '
-            f"spFlags: DISPFlagDefinition, unit: {self._debug_unit})"
-        )
+        scope = self.metadata.scope()
         lines = {body[0]: 0} | lines  # LLVM wants a place for every call.
-        nodes = {
-            line: self._numbered(f"!DILocation(line: {line}, scope: {scope})")
-            for line in dict.fromkeys(lines.values())
-        }
-        out.locations = {position: f", !dbg {nodes[line]}" for position, line in lines.items()}
+        out.locations = {at: self.metadata.location(scope, line) for at, line in lines.items()}
         return f" !dbg {scope}"
 
 

@@ -1,13 +1,10 @@
 """SPIR-V's types and values, each with its spelling in LLVM."""
 
-import re
 import struct
 from functools import cache
 from typing import NamedTuple
 
-from lanewise.compiler.ir.types import signed
-
-REALS = {16: "half", 32: "float", 64: "double"}
+from lanewise.compiler.ir.types import REALS, signed, vector_of
 
 
 class InvalidError(Exception):
@@ -56,15 +53,11 @@ class Type(NamedTuple):
 @cache
 def numeric(kind: str, bits: int, lanes: int = 0) -> Type:
     element = REALS[bits] if kind == "float" else f"i{bits}"
-    return Type(kind, f"<{lanes} x {element}>" if lanes else element, bits, lanes)
+    return Type(kind, vector_of(lanes, element), bits, lanes)
 
 
 VOID = Type("void", "void")
 BOOL, INT, LONG = numeric("bool", 1), numeric("int", 32), numeric("int", 64)
-
-
-def pointer_ir(space: int) -> str:
-    return f"ptr addrspace({space})" if space else "ptr"
 
 
 class Value(NamedTuple):
@@ -108,8 +101,3 @@ def zero(type: Type) -> Value:
     if type.kind in ("int", "bool") and not type.lanes:
         return constant(type, 0)
     return Value(type, "zeroinitializer")
-
-
-def quote(data: bytes) -> str:
-    """As a string of LLVM's, in which nothing looks like code."""
-    return '"' + re.sub(rb"[^\w.$]", lambda found: b"\\%02X" % found[0][0], data).decode() + '"'

@@ -5,13 +5,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanewise.compiler.frontends.spirv.core.module import failure
-from lanewise.compiler.frontends.spirv.core.values import (
-    VOID,
-    InvalidError,
-    Type,
-    Value,
-    zero,
-)
+from lanewise.compiler.frontends.spirv.core.values import VOID, InvalidError, Type, Value, zero
+from lanewise.compiler.ir.types import C_INTEGERS, c_name
 from lanewise.compiler.library import linker, overloads
 
 if TYPE_CHECKING:
@@ -19,7 +14,6 @@ if TYPE_CHECKING:
 
 MOST_BLOCKS = 30_000
 
-_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 _CONSTANT_EXPRESSIONS = (
     *("getelementptr inbounds ", "getelementptr "),
     *("addrspacecast ", "ptrtoint ", "inttoptr ", "bitcast "),
@@ -205,7 +199,7 @@ class Writer:
         if type.kind == "pointer":
             pointee = self.translation.pointee(type).require("int", "float", "event")
             return self._c_type(pointee, sign)._replace(space=type.space)
-        return overloads.Type(type.name or c_name(type, sign), type.lanes)
+        return overloads.Type(type.name or element_name(type, sign), type.lanes)
 
     def write(self, positions: Sequence[int]) -> str:
         for position in positions:
@@ -304,10 +298,8 @@ class Writer:
                 raise failure(name, position, "an operand is not computed on every path to it")
 
 
-def c_name(type: Type, sign: str) -> str:
+def element_name(type: Type, sign: str) -> str:
     """What OpenCL C calls a number, or each lane of a vector."""
-    if type.require("int", "float").kind == "float":
-        return type.element.ir
-    if type.bits not in _INTEGERS:
+    if type.require("int", "float").kind == "int" and type.element.ir not in C_INTEGERS:
         raise InvalidError(f"it cannot work on integers of {type.bits} bits")
-    return "u" * (sign == "u") + _INTEGERS[type.bits]
+    return c_name(type.element.ir, sign != "u")

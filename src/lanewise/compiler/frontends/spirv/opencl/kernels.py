@@ -1,11 +1,10 @@
 """Writes each entry point as a kernel, with the metadata from which signatures are read."""
 
-from collections.abc import Sequence
-
+from lanewise.compiler.frontends.metadata import Argument
 from lanewise.compiler.frontends.spirv.core.module import KERNEL_MODEL, failure
 from lanewise.compiler.frontends.spirv.core.translation import Parameter, Translation, symbol
-from lanewise.compiler.frontends.spirv.core.values import VOID, InvalidError, Type, quote
-from lanewise.compiler.frontends.spirv.core.writer import c_name
+from lanewise.compiler.frontends.spirv.core.values import VOID, InvalidError, Type
+from lanewise.compiler.frontends.spirv.core.writer import element_name
 from lanewise.compiler.frontends.spirv.opencl.images import ACCESS
 
 _INITIALIZER, _FINALIZER = 33, 34
@@ -18,7 +17,6 @@ _MODES = {
     39: ("work_group_size_hint", 3, True),
 }
 _QUALIFIERS = {(38, 6): "const", (38, 4): "restrict", (21,): "volatile"}  # By decoration.
-COLUMNS = ("addr_space", "access_qual", "type", "base_type", "type_qual", "name")
 
 
 def add_kernel(translation: Translation, name: str) -> None:
@@ -38,23 +36,23 @@ def _kernel(translation: Translation, name: str, function: int) -> str:
         raise InvalidError(f"the kernel {name!r} returns a value")
     if _INITIALIZER in modes or _FINALIZER in modes:
         raise InvalidError("initializers and finalizers are not supported")
-    rows = [_describe(translation, each, index) for index, each in enumerate(parameters)]
-    nodes = {f"kernel_arg_{key}": [row[i] for row in rows] for i, key in enumerate(COLUMNS)}
+    arguments = [_describe(translation, each, index) for index, each in enumerate(parameters)]
+    sizes = {}
     for mode in modes.keys() & _MODES.keys():
         key, length, are_ids = _MODES[mode]
         numbers = [translation.initialisers.number(n) if are_ids else n for n in modes[mode]]
         if len(numbers) != length or not all(0 < number < 2**31 for number in numbers):
             raise InvalidError(f"its {key} cannot be {numbers}")
-        nodes[key] = [f"i32 {number}" for number in numbers]
+        sizes[key] = numbers
     listed = ", ".join(f"{each.declared} %p{index}" for index, each in enumerate(parameters))
-    attached = "".join(f" !{key} {translation.node(items)}" for key, items in nodes.items())
+    attached = translation.metadata.of_kernel(arguments, sizes)
     return (
         f"define dso_local spir_kernel void {symbol(name)}({listed}) #0{attached} {{\n"
         f"  call spir_func void {body}({listed})\n  ret void\n}}"
     )
 
 
-def _describe(translation: Translation, parameter: Parameter, index: int) -> Sequence[str]:
+def _describe(translation: Translation, parameter: Parameter, index: int) -> Argument:
     id, type, declared = parameter
     space, access, spelled = 0, "none", _spell(type)
     if type.kind == "image":
@@ -68,8 +66,7 @@ def _describe(translation: Translation, parameter: Parameter, index: int) -> Seq
     decorations = translation.module.decorations.get(id, ())
     qualifiers = " ".join(_QUALIFIERS[each] for each in _QUALIFIERS if each in decorations)
     name = translation.module.name(id) or f"argument{index}"
-    texts = access, spelled, spelled, qualifiers, name
-    return f"i32 {space}", *("!" + quote(text.encode()) for text in texts)
+    return Argument(name, spelled, spelled, space, access, qualifiers)
 
 
 def _spell(type: Type) -> str:
@@ -78,5 +75,5 @@ def _spell(type: Type) -> str:
     if type.kind == "sampler":
         return "sampler_t"
     if type.kind in ("int", "float") and type.bits in (8, 16, 32, 64):
-        return f"{c_name(type, 's')}{type.lanes or ''}"
+        return f"{element_name(type, 's')}{type.lanes or ''}"
     return type.kind

@@ -4,14 +4,7 @@ from lanewise.compiler.frontends.spirv.core import module as binary
 from lanewise.compiler.frontends.spirv.core.declarations import aggregate
 from lanewise.compiler.frontends.spirv.core.module import Table
 from lanewise.compiler.frontends.spirv.core.translation import Translation, Variable
-from lanewise.compiler.frontends.spirv.core.values import (
-    INT,
-    InvalidError,
-    Type,
-    Value,
-    constant,
-    pointer_ir,
-)
+from lanewise.compiler.frontends.spirv.core.values import INT, InvalidError, Type, Value, constant
 from lanewise.compiler.frontends.spirv.vulkan import layouts, memory
 from lanewise.compiler.frontends.spirv.vulkan.slots import MOST_PUSH_BYTES
 from lanewise.compiler.frontends.spirv.vulkan.writer import (
@@ -21,7 +14,7 @@ from lanewise.compiler.frontends.spirv.vulkan.writer import (
     Place,
     ShaderWriter,
 )
-from lanewise.compiler.ir.types import align_up
+from lanewise.compiler.ir.types import align_up, pointer_ir
 
 TABLE = Table()
 

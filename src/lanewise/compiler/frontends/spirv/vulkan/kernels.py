@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
+from lanewise.compiler.frontends.metadata import Argument
 from lanewise.compiler.frontends.spirv.core import module as binary
 from lanewise.compiler.frontends.spirv.core.module import failure
 from lanewise.compiler.frontends.spirv.core.translation import Prototype, symbol
@@ -13,9 +14,7 @@ from lanewise.compiler.frontends.spirv.core.values import (
     InvalidError,
     Value,
     constant,
-    quote,
 )
-from lanewise.compiler.frontends.spirv.opencl.kernels import COLUMNS
 from lanewise.compiler.frontends.spirv.vulkan import declarations
 from lanewise.compiler.frontends.spirv.vulkan.slots import MOST_DESCRIPTORS, Role, Slot
 from lanewise.compiler.frontends.spirv.vulkan.writer import (
@@ -94,12 +93,11 @@ def _kernel(translation: ShaderTranslation, name: str, body: Prototype, sub_grou
         _clear(out, prod(group))
     out.emit(VOID, f"call spir_func void {body.symbol}({context})")
     out.emit(VOID, "ret void")
-    rows = [_describe(translation, word) for word in parameters]
-    nodes = {f"kernel_arg_{key}": [row[i] for row in rows] for i, key in enumerate(COLUMNS)}
-    nodes["reqd_work_group_size"] = [f"i32 {size}" for size in group]
+    sizes = {"reqd_work_group_size": group}
     if sub_group_size:
-        nodes["intel_reqd_sub_group_size"] = [f"i32 {sub_group_size}"]
-    attached = "".join(f" !{key} {translation.node(items)}" for key, items in nodes.items())
+        sizes["intel_reqd_sub_group_size"] = [sub_group_size]
+    arguments = [_describe(translation, word) for word in parameters]
+    attached = translation.metadata.of_kernel(arguments, sizes)
     listed = ", ".join(map(str, values.values()))
     header = f"define dso_local spir_kernel void {symbol(name)}({listed}) #0{attached}"
     return f"{header} {{\n{out.text(1)}\n}}"
@@ -133,8 +131,7 @@ def _clear(out: ShaderWriter, items: int) -> None:
     out.call("barrier", VOID, constant(INT, 3))
 
 
-def _describe(translation: ShaderTranslation, word: Word) -> Sequence[str]:
-    """A row of the metadata from which signatures are read."""
+def _describe(translation: ShaderTranslation, word: Word) -> Argument:
     slot, space, access = word.source, 0, "none"
     assert isinstance(slot, Slot)
     if slot.role == Role.BUFFER:  # A device that has its own memory need not send a constant back.
@@ -142,5 +139,4 @@ def _describe(translation: ShaderTranslation, word: Word) -> Sequence[str]:
     elif slot.role == Role.IMAGE:
         space, access = 1, "read_write" if translation.writes_images else "read_only"
     base = "sampler_t" if slot.role == Role.SAMPLER else word.type.ir
-    texts = access, str(slot), base, "", word.name
-    return f"i32 {space}", *("!" + quote(text.encode()) for text in texts)
+    return Argument(word.name, str(slot), base, space, access)

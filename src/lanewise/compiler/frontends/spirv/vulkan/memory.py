@@ -14,7 +14,6 @@ from lanewise.compiler.frontends.spirv.core.values import (
     Type,
     Value,
     constant,
-    pointer_ir,
     zero,
 )
 from lanewise.compiler.frontends.spirv.vulkan.layouts import MOST_BYTES, Layout
@@ -27,7 +26,7 @@ from lanewise.compiler.frontends.spirv.vulkan.writer import (
     ShaderWriter,
     Step,
 )
-from lanewise.compiler.ir.types import signed
+from lanewise.compiler.ir.types import pointer_ir, signed
 
 TABLE = Table()
 BOUND = "bound"  # Names the type of a pointer that is of no use without its `Place`.

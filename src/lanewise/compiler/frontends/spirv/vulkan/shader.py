@@ -45,13 +45,11 @@ class Shader:
             raise CompileError(f"error: the module has no compute shader {name or ''!r}\n")
         names, constants = (name,) if name else self.names, constants or {}
         key = cache.key(self._digest, names, sorted(constants.items()), robust, sub_group_size)
-        if (stored := cache.get(key)) is not None:
-            return units.unpack(stored)[0]
-        if on_miss is not None:
-            on_miss()
-        program = describe(self.translate(names, constants, robust, sub_group_size))
-        cache.put(key, units.pack(program, "", {}))
-        return program
+
+        def make() -> Program:
+            return describe(self.translate(names, constants, robust, sub_group_size))
+
+        return units.cached(key, make, on_miss)
 
     @profiling.compiling("shader front end")
     def translate(

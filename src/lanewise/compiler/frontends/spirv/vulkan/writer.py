@@ -16,12 +16,12 @@ from lanewise.compiler.frontends.spirv.core.values import (
     Type,
     Value,
     constant,
-    pointer_ir,
     zero,
 )
 from lanewise.compiler.frontends.spirv.core.writer import Writer
 from lanewise.compiler.frontends.spirv.vulkan.layouts import Layout, Layouts
 from lanewise.compiler.frontends.spirv.vulkan.slots import MOST_DESCRIPTORS, Role, Slot
+from lanewise.compiler.ir.types import pointer_ir
 
 PRIVATE_POINTER = Type("pointer", pointer_ir(0))
 GLOBAL_POINTER = Type("pointer", pointer_ir(1), space=1)
