@@ -8,11 +8,11 @@ from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import Function, Value, named_input
 from lanewise.compiler.ir.edit import remove_dead, substitute
 from lanewise.compiler.ir.reader import Reader
-from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.passes.memory import split_address
 from lanewise.compiler.passes.ranges import Range
 from lanewise.compiler.prepare import ARGUMENTS, KERNEL, pointer_name, primitive_range
 from lanewise.compiler.program import Kind, Signature
+from lanewise.rounding import round_up
 
 GROUPING = frozenset(  # The primitives that show how work-items are grouped.
     f"{name}_{dimension}"
@@ -74,7 +74,7 @@ class BaseKernel:
             if variable := reader.constants.get(("ptr", symbol)):
                 size, alignment = reader.variable_layout(symbol)
                 replacements[variable] = place = self.input("ptr", f"%local{len(replacements)}")
-                start = align_up(self.local_bytes + margin, max(alignment, least_alignment))
+                start = round_up(self.local_bytes + margin, max(alignment, least_alignment))
                 self.local_offsets[place], self.local_sizes[place] = start, size
                 self.local_bytes = start + size
                 self.local_alignment = max(self.local_alignment, alignment)

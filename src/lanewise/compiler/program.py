@@ -7,6 +7,8 @@ which `library.link` defines in terms of the primitives listed in `compiler.prim
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+PRIVATE, GLOBAL, CONSTANT, LOCAL = range(4)  # The address spaces of SPIR.
+
 
 class CompileError(Exception):
     """A program or kernel cannot be compiled. The message is the log for its author."""
@@ -29,7 +31,7 @@ class Parameter(NamedTuple):
     size: int
     is_integer: bool  # An integer or a small structure of them, so worth specialising on.
     type_name: str
-    address_space: int  # As in SPIR: private 0, global 1, constant 2, local 3.
+    address_space: int  # PRIVATE, GLOBAL, CONSTANT or LOCAL.
     access: str  # "read_only", "write_only", "read_write" or "none".
     qualifiers: str  # Any of "const", "restrict" and "volatile".
 

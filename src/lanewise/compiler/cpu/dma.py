@@ -4,12 +4,12 @@ import re
 
 from lanewise.compiler.ir.types import stored_bytes
 from lanewise.compiler.library.overloads import IR_TYPES, demangle
+from lanewise.compiler.program import LOCAL
 
 DMA = "@lanewise_dma"
 
 _COPY = re.compile(r"\ndeclare [^@\n]*@(_Z\d+async_work_group_(?:strided_)?copy\w+)\(.*")
 _ITEM = "@_Z19get_local_linear_idv"
-_LOCAL = 3
 
 
 def use_dma(ir: str) -> str:
@@ -28,7 +28,7 @@ def _define(declaration: re.Match[str]) -> str:
     target, source, *rest = overload.parameters
     size = stored_bytes(IR_TYPES[target.element]) * (4 if target.lanes == 3 else target.lanes or 1)
     is_strided = len(rest) == 3
-    steps = f"{size}, i64 %step" if target.space == _LOCAL else f"%step, i64 {size}"
+    steps = f"{size}, i64 %step" if target.space == LOCAL else f"%step, i64 {size}"
     parameters = f"{target.ir} %to, {source.ir} %from, i64 %count{', i64 %stride' * is_strided}"
     return f"""
 define internal spir_func i64 @{declaration[1]}({parameters}, i64 %event) alwaysinline {{

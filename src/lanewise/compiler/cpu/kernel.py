@@ -24,6 +24,7 @@ from lanewise.compiler.prepare import ARGUMENTS, id_limit, pointer_name, primiti
 from lanewise.compiler.primitives import MAX_GROUP_ITEMS, SUB_GROUP_SIZE
 from lanewise.compiler.program import Signature
 from lanewise.compiler.widening.tallies import find_tallied
+from lanewise.rounding import divide_up
 
 _OWN_CONSTANT = re.compile(rf"\n({SYMBOL})( = (?:internal|private) .*\bconstant .*, align )(\d+)")
 
@@ -84,7 +85,7 @@ class Kernel(BaseKernel):
         flat = self if total == size else self._over(self.function, (total, 1, 1))
         if not (length := row_length(flat.function, total)):
             return [flat]
-        folded = self._over(clone(flat.function), (length, -(-total // length), 1))
+        folded = self._over(clone(flat.function), (length, divide_up(total, length), 1))
         fold(folded.function, total, length)
         return [flat, folded]
 

@@ -4,12 +4,12 @@ from lanewise.compiler.cpu import inputs
 from lanewise.compiler.cpu.code import ENTRY, LAUNCH_HEADER
 from lanewise.compiler.cpu.lowering import Lowering
 from lanewise.compiler.ir.core import Value
-from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.passes.memory import MARGIN
 from lanewise.compiler.prepare import ARGUMENTS, pointer_name
 from lanewise.compiler.program import Kind
 from lanewise.compiler.widening.access import SPARE, SPARE_BYTES
 from lanewise.compiler.widening.writer import Writer
+from lanewise.rounding import round_up
 
 BODY = "lw.groups"
 
@@ -30,10 +30,10 @@ class Launch:
         self.group_frame = frame if self.kernel.has_barriers else 0
         self.has_scratch = inputs.SCRATCH in used
         frame_slack = _slack(lowering.frames.alignment)
-        gang_frames = 0 if self.group_frame else align_up(frame * gang_items, _LINE)
+        gang_frames = 0 if self.group_frame else round_up(frame * gang_items, _LINE)
         local_bytes = self.kernel.local_bytes + _slack(self.kernel.local_alignment)
         self.local_start = MARGIN + gang_frames + frame_slack
-        self.dynamic_start = self.local_start + align_up(local_bytes + MARGIN, _LINE)
+        self.dynamic_start = self.local_start + round_up(local_bytes + MARGIN, _LINE)
         self.fixed_bytes = self.dynamic_start + self.has_scratch * _SCRATCH_SLACK + 2 * MARGIN
         self.fixed_bytes += frame_slack
         self.item_bytes = self.group_frame + self.has_scratch * 8
@@ -86,7 +86,7 @@ class Launch:
     def _slots(self, out: Writer) -> str:
         x, y, z = (_word(out, 6 + d) for d in range(3))
         rows = out.value(f"mul i64 {y}, {z}")
-        return out.value(f"mul i64 {round_up(out, x, self.lowering.lanes)}, {rows}")
+        return out.value(f"mul i64 {_rounded_up(out, x, self.lowering.lanes)}, {rows}")
 
     def _pass_areas(self, out: Writer, frames: str, local_end: str, slots: str) -> None:
         """The bounds by which a generic pointer's address space is told."""
@@ -117,7 +117,7 @@ class Launch:
                 out.do(f"%{name}_{d} = add i64 0, {size[d] if size else _word(out, 3 * row + d)}")
         out.do(f"%work_dim = trunc i64 {_word(out, _WORK_DIM)} to i32")
         out.do(f"%print_buffer = inttoptr i64 {_word(out, _PRINT_BUFFER)} to ptr")
-        pitch = round_up(out, "%enqueued_local_size_0", self.lowering.lanes)
+        pitch = _rounded_up(out, "%enqueued_local_size_0", self.lowering.lanes)
         out.do(f"{inputs.PITCH.detail} = add i64 0, {pitch}")
         for value, offset in self.lowering.arguments.items():
             address = out.value(f"getelementptr i8, ptr %launch, i64 {LAUNCH_HEADER.size + offset}")
@@ -129,7 +129,7 @@ class Launch:
             out.do(f"call void @llvm.memcpy(ptr {ARGUMENTS}, ptr {block}, i64 {length}, i1 false)")
 
 
-def round_up(out: Writer, number: str, power_of_two: int) -> str:
+def _rounded_up(out: Writer, number: str, power_of_two: int) -> str:
     return out.value(
         f"and i64 {out.value(f'add i64 {number}, {power_of_two - 1}')}, -{power_of_two}"
     )
@@ -144,7 +144,7 @@ def _aligned(out: Writer, pointer: str, alignment: int) -> str:
     if not _slack(alignment):
         return pointer
     address = out.value(f"ptrtoint ptr {pointer} to i64")
-    gap = out.value(f"sub i64 {round_up(out, address, alignment)}, {address}")
+    gap = out.value(f"sub i64 {_rounded_up(out, address, alignment)}, {address}")
     return out.value(f"getelementptr i8, ptr {pointer}, i64 {gap}")
 
 

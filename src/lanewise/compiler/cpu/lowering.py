@@ -28,6 +28,7 @@ from lanewise.compiler.passes.rows import unroll_row_walks
 from lanewise.compiler.passes.scalarise import scalarise
 from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.primitives import MAX_GROUP_ITEMS
+from lanewise.rounding import round_up
 
 _SMALL_FRAMES = 1 << 30  # In all; well under what a 32-bit index can reach.
 
@@ -75,7 +76,7 @@ class Lowering:
         if not self.kernel.has_barriers:
             return MAX_GROUP_ITEMS
         x, y, z = self.kernel.facts.local_size or (1, MAX_GROUP_ITEMS, 1)
-        return -(-x // self.lanes) * self.lanes * y * z
+        return round_up(x, self.lanes) * y * z
 
     def _ids(self, out: Builder) -> dict[str, Value]:
         """The primitives that follow from a work-item's position, by name."""
@@ -108,7 +109,7 @@ class Lowering:
         if self.kernel.is_flat:
             return x
         width = self.kernel.extent(0)
-        pitch = integer("i64", -(-width // self.lanes) * self.lanes) if width else inputs.PITCH
+        pitch = integer("i64", round_up(width, self.lanes)) if width else inputs.PITCH
         row = out.binary("add", out.binary("mul", z, self._local_size(1)), y)
         return out.binary("add", out.binary("mul", row, pitch), x)
 

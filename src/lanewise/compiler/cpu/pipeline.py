@@ -14,11 +14,11 @@ from lanewise.compiler.cpu.plan import Plan, make_plan
 from lanewise.compiler.cpu.targets import function_attributes, machine_of
 from lanewise.compiler.dump import Dump
 from lanewise.compiler.facts import Facts, Size
-from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.prepare import KERNEL, prepare, rest_of, variables_module
 from lanewise.compiler.primitives import BARRIER, SUB_GROUP_SIZE
 from lanewise.compiler.program import Program
 from lanewise.compiler.widening import tallies
+from lanewise.rounding import round_up
 
 _UNROLL_LIMITS = (600, 200, 50)
 _MOST_UNROLLED_BARRIERS = 24  # Each starts a region, which is planned and written on its own.
@@ -45,7 +45,7 @@ def plan_kernel(
     machine = machine_of(target)
     kernels = kernel.reshaped() if reshapes and facts.hot and machine.has_vectors else [kernel]
     length = kernels[-1].extent(0) or 1
-    if length >= _WELL_FILLED * align_up(length, machine.vector_bits // 32):
+    if length >= _WELL_FILLED * round_up(length, machine.vector_bits // 32):
         del kernels[:-1]
     return min((make_plan(each, machine, dump) for each in kernels), key=lambda p: p.cycles), rest
 

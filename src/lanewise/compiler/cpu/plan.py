@@ -24,6 +24,7 @@ from lanewise.compiler.passes.shapes import Shapes
 from lanewise.compiler.passes.shrink import Limit, find_limit
 from lanewise.compiler.passes.speculate import Speculation
 from lanewise.compiler.prepare import ARGUMENTS
+from lanewise.rounding import divide_up
 
 _COPIES = ((2, 1), (4, 1), (1, 2), (1, 4), (1, 8), (2, 4))
 _SCALAR_COPIES = ((4, 1), (8, 1))
@@ -213,10 +214,10 @@ class _Costs:
         if not length or gang.items == 1:
             return cycles
         single, reach = gang._replace(wide=1, tall=1), gang.reach(gang.along)
-        whole, vectors = length // reach, -(-length // gang.lanes)
+        whole, vectors = length // reach, divide_up(length, gang.lanes)
         general = int(length % gang.lanes > 0)
         if has_edges and self.kernel.is_tiled:
-            whole, general = max(min(whole, -(-length // reach) - 2), 0), min(2, vectors)
+            whole, general = max(min(whole, divide_up(length, reach) - 2), 0), min(2, vectors)
         share = whole * gang.wide * (1 - (height or 0) % gang.tall / (height or 1))
         if gang.tall > 1 and self.kernel.is_tiled and length < _SHORT_ROW and not self.flow.loops:
             cycles *= 2

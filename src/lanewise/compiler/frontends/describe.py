@@ -9,11 +9,10 @@ from lanewise.compiler.frontends import text
 from lanewise.compiler.frontends.layout import Layouts
 from lanewise.compiler.frontends.signatures import Annotations
 from lanewise.compiler.frontends.units import Unit
-from lanewise.compiler.program import CompileError, Program, Signature
+from lanewise.compiler.program import GLOBAL, LOCAL, CompileError, Program, Signature
 
 PRINT = "@__printf_begin"
 _CONSTRUCTORS = "@llvm.global_ctors"
-_GLOBAL, _LOCAL = 1, 3
 _STORAGE = re.compile(r"(?:[^\"]*?addrspace\((\d)\) )??(?:\w+ )*?(global|constant) ")
 # Generated code has its own use for these, as its entry point or from the C library.
 _RESERVED = re.compile(
@@ -52,7 +51,7 @@ def describe(unit: Unit, log: str = "") -> Program:
         ir=ir,
         digest=cache.key(ir, unit.relaxed, unit.flush_denormals),
         kernels=kernels,
-        variable_bytes=sum(module.size(symbol) for symbol in module.stored_in(_GLOBAL)),
+        variable_bytes=sum(module.size(symbol) for symbol in module.stored_in(GLOBAL)),
         initializers=tuple(name for name in kernels if name.startswith("_GLOBAL__")),
         relaxed=unit.relaxed,
         flush_denormals=unit.flush_denormals,
@@ -65,7 +64,7 @@ class _Module:
         self.variables = text.variables(ir)
         self._layouts = Layouts(ir)
         self._annotations = Annotations(ir, self._layouts)
-        self._locals = self.stored_in(_LOCAL)
+        self._locals = self.stored_in(LOCAL)
         self._needs: dict[str, _Needs] = {}
 
     def stored_in(self, space: int) -> set[str]:

@@ -4,10 +4,10 @@ import re
 
 from lanewise.compiler.frontends import text
 from lanewise.compiler.frontends.layout import Layouts
-from lanewise.compiler.ir.types import C_INTEGERS, align_up, c_name, split_list, vector_shape
-from lanewise.compiler.program import Kind, Parameter, Signature
+from lanewise.compiler.ir.types import C_INTEGERS, c_name, split_list, vector_shape
+from lanewise.compiler.program import LOCAL, Kind, Parameter, Signature
+from lanewise.rounding import round_up
 
-_LOCAL = 3
 _SUB_GROUP_SIZE = "intel_reqd_sub_group_size"
 _SMALL_STRUCTURE_BYTES = 24  # SYCL passes each range and offset so.
 COLUMNS = ("name", "type", "base_type", "addr_space", "access_qual", "type_qual")
@@ -68,11 +68,11 @@ class Annotations:
         elif base_type == "sampler_t":
             kind = Kind.SAMPLER
         elif type.startswith("ptr"):
-            kind = Kind.LOCAL if int(space) == _LOCAL else Kind.BUFFER
+            kind = Kind.LOCAL if int(space) == LOCAL else Kind.BUFFER
         return Parameter(
             name=name,
             kind=kind,
-            offset=align_up(start, alignment),
+            offset=round_up(start, alignment),
             size=size,
             is_integer=kind == Kind.VALUE and is_integer,
             type_name=type_name,

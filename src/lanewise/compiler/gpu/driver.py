@@ -16,6 +16,7 @@ from lanewise.compiler.program import Kind
 from lanewise.compiler.widening.versions import Version
 from lanewise.compiler.widening.widen import SELDOM
 from lanewise.compiler.widening.writer import Writer
+from lanewise.rounding import divide_up
 
 _BODY = "@lw.body"
 _SHARED_MEMORY = "@lanewise_shared"
@@ -147,7 +148,7 @@ class Driver:
         for d, place in enumerate((column, row, layer)):
             inside = out.value(f"mul nuw nsw i32 {place}, {spacing[d]}")
             out.do(f"%local_id_{d} = zext i32 {inside} to i64")
-            count = -(-total[d] // reach[d]) if total and reach else 2**31
+            count = divide_up(total[d], reach[d]) if total and reach else 2**31
             count = min(count, target.most_blocks[d])
             block = self._register(target.block_id, d, count)
             if tiling.may_reverse and count > 1:

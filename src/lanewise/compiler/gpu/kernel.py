@@ -8,7 +8,6 @@ from lanewise.compiler.facts import Facts
 from lanewise.compiler.ir.core import Value
 from lanewise.compiler.ir.edit import substitute
 from lanewise.compiler.ir.reader import Reader
-from lanewise.compiler.ir.types import align_up
 from lanewise.compiler.kernel import GROUPING, BaseKernel
 from lanewise.compiler.passes.copies import expand_copies
 from lanewise.compiler.passes.machine import Machine
@@ -16,6 +15,7 @@ from lanewise.compiler.passes.memory import Memory, root_of, sources_of
 from lanewise.compiler.passes.reducible import canonical_flow
 from lanewise.compiler.passes.waits import find_wait
 from lanewise.compiler.program import Signature
+from lanewise.rounding import round_up
 
 WIDEST_ACCESS = 16  # Bytes.
 GIVEN_ALIGNMENT = 128  # Of local and private memory. Variables that need more are moved.
@@ -39,7 +39,7 @@ class Kernel(BaseKernel):
         self._place_local_variables(reader, local_variables, WIDEST_ACCESS)
         self.local_alignment = max(self.local_alignment, GIVEN_ALIGNMENT)
         slack = self.local_alignment - GIVEN_ALIGNMENT
-        self.local_bytes = align_up(self.local_bytes + slack, GIVEN_ALIGNMENT)
+        self.local_bytes = round_up(self.local_bytes + slack, GIVEN_ALIGNMENT)
         self._bind_variables(reader, variables)
         expand_copies(self.function)
         self.arguments = self.bind_inputs(self.function, {})

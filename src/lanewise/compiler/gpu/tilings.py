@@ -5,6 +5,7 @@ from math import prod
 from lanewise.compiler.facts import Size
 from lanewise.compiler.gpu.code import Tiling
 from lanewise.compiler.gpu.kernel import Kernel
+from lanewise.rounding import divide_up
 
 _MOST_INSTRUCTIONS = 4300  # Of a gang: longer code takes too long to compile.
 _FEWEST_THREADS = 8192  # Fewer could not fill any GPU.
@@ -66,7 +67,7 @@ def _block(tiling: Tiling, total: Size) -> Size:
     """A compact warp shares more operands, and its loops end together. A long one loads best."""
 
     def enough(items: int, each: int) -> int:
-        return 1 << (-(-items // each) - 1).bit_length()
+        return 1 << (divide_up(items, each) - 1).bit_length()
 
     room = _BLOCK_THREADS * (2 if tiling.items <= 2 else 1)
     across = 8 if tiling.unrolls else 16 if tiling.items >= 16 or tiling.staggered else 32

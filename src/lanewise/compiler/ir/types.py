@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+from lanewise.rounding import round_up
+
 FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
 REALS = {bits: type_ for type_, bits in FLOAT_BITS.items()}
 C_INTEGERS = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
@@ -90,10 +92,6 @@ def stored_bytes(type_: str) -> int:
     return (bit_width(type_) + 7) // 8
 
 
-def align_up(offset: int, alignment: int) -> int:
-    return -(-offset // alignment) * alignment
-
-
 @cache
 def layout(type_: str) -> tuple[int, int]:
     """Size, padding included, and alignment."""
@@ -106,7 +104,7 @@ def layout(type_: str) -> tuple[int, int]:
         return count * size, alignment
     packed = type_[0] == "<"
     alignment = 1 if packed else max((layout(field)[1] for field in members(type_)), default=1)
-    return align_up(field_offsets(type_)[-1], alignment), alignment
+    return round_up(field_offsets(type_)[-1], alignment), alignment
 
 
 @cache
@@ -115,7 +113,7 @@ def field_offsets(type_: str) -> tuple[int, ...]:
     offsets, end = [], 0
     for field in members(type_):
         size, alignment = layout(field)
-        offsets.append(end if type_[0] == "<" else align_up(end, alignment))
+        offsets.append(end if type_[0] == "<" else round_up(end, alignment))
         end = offsets[-1] + size
     return (*offsets, end)
 

@@ -3,7 +3,6 @@
 `python -m lanewise.compiler.library.build FILE` prints the optimised IR of one source.
 """
 
-import os
 import re
 import sys
 from pathlib import Path
@@ -16,6 +15,7 @@ from lanewise.compiler.library import conversions, index, vectors
 from lanewise.compiler.library.definition import INLINE, PREFIX, Definition
 from lanewise.compiler.library.overloads import demangle
 from lanewise.compiler.program import CompileError
+from lanewise.whole_files import replacing
 
 SOURCES = Path(__file__).parent / "source"
 _ARGUMENTS = (
@@ -58,9 +58,8 @@ def compile_source(source: Path) -> str:
 
 def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
-    draft.write_bytes(content)
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def _split(ir: str, file: str) -> dict[str, index.Entry]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from math import log2
 
+from lanewise.compiler.facts import LINE_BYTES
 from lanewise.compiler.ir.core import DIVISIONS, Block, Value
 from lanewise.compiler.ir.flow import Loop
 from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector, stored_bytes
@@ -11,8 +12,8 @@ from lanewise.compiler.passes.gang import Shape
 from lanewise.compiler.passes.linearise import is_cold
 from lanewise.compiler.passes.memory import Memory, root_of
 from lanewise.compiler.passes.shapes import Shapes
+from lanewise.rounding import divide_up
 
-_CACHE_LINE = 64
 _ASSUMED_TRIPS = 24
 _GATHER_LATENCY = 70.0  # Its slowest lane has often missed the first-level cache.
 _MISPREDICTION = 14.0
@@ -122,7 +123,7 @@ class _Estimator:
         if type_ in ("void", "i1") or not (is_scalar(type_) or is_vector(type_)):
             return 1
         lanes = self.gang.lanes if shape.strides[0] != 0 else 1
-        return -(-bit_width(type_) * lanes // self.machine.vector_bits)
+        return divide_up(bit_width(type_) * lanes, self.machine.vector_bits)
 
     def cycles(
         self, value: Value, packs: dict[Value, list[Pack]], loop: Loop | None, is_masked: bool
@@ -197,7 +198,7 @@ class _Estimator:
         if self.gang.lanes == 1:
             return 4.0 / self.gang.wide
         run = self.gang.lanes * self.gang.wide * size
-        return (12.0 if run < _CACHE_LINE else 1.0) / self.gang.wide
+        return (12.0 if run < LINE_BYTES else 1.0) / self.gang.wide
 
     def pressure(self, values: list[Value], loop: Loop | None) -> float:
         """The most vector registers that are live at once."""

@@ -6,8 +6,9 @@ interleaved, so that the same element of each work-item makes one vector.
 
 from lanewise.compiler.ir.core import Builder, Function, Value, constant, integer
 from lanewise.compiler.ir.edit import substitute
-from lanewise.compiler.ir.types import align_up, stored_bytes
+from lanewise.compiler.ir.types import stored_bytes
 from lanewise.compiler.passes.memory import sources_of
+from lanewise.rounding import round_up
 
 
 class Frames:
@@ -20,13 +21,13 @@ class Frames:
 
     @property
     def item_bytes(self) -> int:
-        return align_up(self._end, self.alignment)
+        return round_up(self._end, self.alignment)
 
     def reserve(self, size: int, alignment: int) -> int:
         """Returns an offset in one work-item's frame."""
         self.alignment = max(self.alignment, alignment)
-        start = align_up(self._end, alignment)
-        self._end = start + align_up(size, alignment)
+        start = round_up(self._end, alignment)
+        self._end = start + round_up(size, alignment)
         return start
 
     def address(self, out: Builder, offset: int, size: int, lane: Value | None = None) -> Value:
@@ -42,7 +43,7 @@ def place_variables(function: Function, frames: Frames) -> None:
     out, replacements = Builder([]), {}
     for variable in variables:
         alignment = max(int(variable.detail), units.get(variable, 1))
-        size = align_up(variable.number, alignment)
+        size = round_up(variable.number, alignment)
         offset = frames.reserve(size, alignment)
         if variable in units:  # Its pointers become offsets in the frame, until they are used.
             replacements[variable] = out.offset(constant("ptr", "null"), integer("i64", offset))

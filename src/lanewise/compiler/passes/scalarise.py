@@ -17,6 +17,7 @@ from lanewise.compiler.ir.core import (
 from lanewise.compiler.ir.edit import remove_dead, substitute
 from lanewise.compiler.ir.flow import reverse_postorder
 from lanewise.compiler.ir.types import bit_width, is_scalar, is_vector
+from lanewise.rounding import divide_up
 
 _REDUCTION = "@llvm.vector.reduce."
 
@@ -143,7 +144,7 @@ class _Splitter:
         stored = args[1] if value.op == "store" else []
         if _is_odd(type_) or (is_vector(type_) and bit_width(leaves(type_)[0][0]) < 32):
             unit = 8 if bit_width(type_) % 32 else 32
-            moved = f"<{-(-bit_width(type_) // unit)} x i{unit}>"
+            moved = f"<{divide_up(bit_width(type_), unit)} x i{unit}>"
             stored = stored and self.reinterpret(stored, moved)
         loaded = []
         for position, (leaf, offset) in enumerate(leaves(moved)):

@@ -6,6 +6,7 @@ from lanewise.compiler.ir.core import Block, Builder, Function, Value, integer
 from lanewise.compiler.ir.flow import reverse_postorder
 from lanewise.compiler.passes.ranges import Ranges
 from lanewise.compiler.passes.shapes import Shapes
+from lanewise.rounding import divide_up
 
 _MIRRORED = {"gt": "lt", "ge": "le", "lt": "gt", "le": "ge", "eq": "eq", "ne": "ne"}
 _NEGATED = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt", "eq": "ne", "ne": "eq"}
@@ -23,7 +24,7 @@ class Limit(NamedTuple):
     def most(self, ranges: Ranges) -> int:
         """A guess, from above, at how many of a row take part."""
         room = ranges.of(self.bound)[1] + self.is_inclusive - ranges.of(self.rising)[0]
-        return max(-(-room // self.stride), 1)
+        return max(divide_up(room, self.stride), 1)
 
     def counter(self, function: Function) -> tuple[Function, Value]:
         """Code that, run for the first work-item of a row, gives how many of the row take part."""

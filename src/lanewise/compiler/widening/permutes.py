@@ -7,6 +7,7 @@ from lanewise.compiler.passes.memory import root_of
 from lanewise.compiler.widening.gathers import Scattered
 from lanewise.compiler.widening.shuffles import Shuffler
 from lanewise.compiler.widening.writer import vector_constant
+from lanewise.rounding import divide_up
 
 _PAGE = 4096  # The smallest that memory is protected in.
 
@@ -94,7 +95,7 @@ class Lookup(_Permuted):
         if not (short := self.short_addresses(in_bytes=True)):
             return super().load()
         base, _, offsets = short
-        vectors = -(-self.memory.tables[root_of(self.pointer)] // (self.lanes * unit))
+        vectors = divide_up(self.memory.tables[root_of(self.pointer)], self.lanes * unit)
         picks = self.out.value(f"udiv {words} {offsets}, splat (i32 {unit})")
         if unit == self.size:
             return [self.look_up(self.element, base, vectors, picks)]

@@ -26,7 +26,7 @@ from lanewise.compiler.frontends.hsail.model import (
     Variable,
 )
 from lanewise.compiler.frontends.hsail.writer import POINTER, Writer, integer
-from lanewise.compiler.ir.types import align_up
+from lanewise.rounding import round_up
 
 STACK_BYTES = 16 << 10  # For `alloca`, beyond the constant sizes that the kernel asks for.
 NULL = -1  # In a segment. A flat null is 0.
@@ -42,7 +42,7 @@ class _Segment:
 
     def place(self, variable: Variable) -> None:
         if variable not in self.offsets:
-            self.offsets[variable] = align_up(self.size, variable.alignment)
+            self.offsets[variable] = round_up(self.size, variable.alignment)
             self.size = self.offsets[variable] + variable.size
             self.alignment = max(self.alignment, variable.alignment)
 

@@ -11,9 +11,7 @@ from lanewise.compiler.frontends.python.conversions import convert, index, liter
 from lanewise.compiler.frontends.python.interface import Site
 from lanewise.compiler.frontends.python.merging import choose
 from lanewise.compiler.frontends.python.values import (
-    CONSTANT,
     INT,
-    LOCAL,
     Array,
     Number,
     Origin,
@@ -33,6 +31,7 @@ from lanewise.compiler.frontends.python.values import (
 )
 from lanewise.compiler.frontends.python.writer import VOID, Writer
 from lanewise.compiler.frontends.text import quote
+from lanewise.compiler.program import CONSTANT, LOCAL
 
 MOST_BYTES = 1 << 30  # Of an array that a kernel makes.
 

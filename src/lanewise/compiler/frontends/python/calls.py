@@ -27,7 +27,6 @@ from lanewise.compiler.frontends.python.values import (
     FLOAT,
     INT,
     INT32,
-    PRIVATE,
     SINGLE,
     Array,
     Cursor,
@@ -46,6 +45,7 @@ from lanewise.compiler.frontends.python.values import (
     number_for,
 )
 from lanewise.compiler.frontends.python.writer import Writer
+from lanewise.compiler.program import PRIVATE
 
 _REAL_FUNCTIONS = """sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan asin acos atan atan2 sinh
     cosh tanh asinh acosh atanh erf erfc lgamma fabs copysign fmod remainder pow degrees radians"""

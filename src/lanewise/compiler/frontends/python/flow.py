@@ -12,15 +12,9 @@ from typing import NamedTuple
 from lanewise.compiler.frontends.python import bytecode
 from lanewise.compiler.frontends.python.conversions import stand_in
 from lanewise.compiler.frontends.python.merging import Junction, alike, unify
-from lanewise.compiler.frontends.python.values import (
-    PRIVATE,
-    UNSET,
-    Array,
-    Origin,
-    RefusalError,
-    Value,
-)
+from lanewise.compiler.frontends.python.values import UNSET, Array, Origin, RefusalError, Value
 from lanewise.compiler.frontends.python.writer import Block, Writer
+from lanewise.compiler.program import PRIVATE
 
 Slot = str | int  # A variable's name, or a place on the stack.
 State = dict[Slot, Value]

@@ -11,8 +11,6 @@ from lanewise.compiler.frontends.python.values import (
     HALF,
     INT,
     INT32,
-    LOCAL,
-    PRIVATE,
     SINGLE,
     Array,
     Number,
@@ -23,6 +21,7 @@ from lanewise.compiler.frontends.python.values import (
     number,
 )
 from lanewise.compiler.frontends.python.writer import VOID, Writer
+from lanewise.compiler.program import LOCAL, PRIVATE
 
 _UINT = Number("u", 4)
 _QUERIES = ["global_id", "global_size", "local_id", "local_size", "group_id", "num_groups"]

@@ -6,8 +6,8 @@ from types import CodeType
 from typing import NamedTuple
 
 from lanewise.compiler.frontends.python.captures import Capture
-from lanewise.compiler.frontends.python.values import GLOBAL, Number, Origin
-from lanewise.compiler.program import Program
+from lanewise.compiler.frontends.python.values import Number, Origin
+from lanewise.compiler.program import GLOBAL, Program
 
 DIMENSIONS = 3  # Of a device's grid. Further axes of a launch share the last.
 

@@ -22,8 +22,6 @@ from lanewise.compiler.frontends.python.interface import (
 )
 from lanewise.compiler.frontends.python.values import (
     INT,
-    LOCAL,
-    PRIVATE,
     Array,
     Number,
     Origin,
@@ -33,8 +31,16 @@ from lanewise.compiler.frontends.python.values import (
 )
 from lanewise.compiler.frontends.python.writer import Writer
 from lanewise.compiler.frontends.text import HEADER
-from lanewise.compiler.ir.types import align_up
-from lanewise.compiler.program import CompileError, Kind, Parameter, Program, Signature
+from lanewise.compiler.program import (
+    LOCAL,
+    PRIVATE,
+    CompileError,
+    Kind,
+    Parameter,
+    Program,
+    Signature,
+)
+from lanewise.rounding import round_up
 
 MOST_PASSES = 100
 
@@ -114,7 +120,7 @@ class _Header:
         is_pointer = type.kind == "p"
         size, space = (8, type.size) if is_pointer else (type.size, PRIVATE)
         kind = Kind.LOCAL if space == LOCAL else Kind.BUFFER if is_pointer else Kind.VALUE
-        offset, spelled = align_up(self.size, size), "void*" if is_pointer else str(type)
+        offset, spelled = round_up(self.size, size), "void*" if is_pointer else str(type)
         self.parameters.append(
             Parameter(name, kind, offset, size, type.is_integer, spelled, space, "none", "")
         )

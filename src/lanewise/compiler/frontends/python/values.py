@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise.compiler.ir.types import REALS, pointer_ir
+from lanewise.compiler.program import CONSTANT as CONSTANT
+from lanewise.compiler.program import LOCAL as LOCAL
 
 Value = Any
-PRIVATE, GLOBAL, CONSTANT, LOCAL = range(4)
 
 
 class RefusalError(Exception):

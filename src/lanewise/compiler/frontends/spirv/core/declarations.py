@@ -20,6 +20,7 @@ from lanewise.compiler.frontends.spirv.core.values import (
 from lanewise.compiler.frontends.spirv.core.writer import Writer
 from lanewise.compiler.frontends.text import quote
 from lanewise.compiler.ir.types import REALS, pointer_ir, signed
+from lanewise.rounding import divide_up
 
 TABLE = Table()
 MOST_ELEMENTS = 1 << 31
@@ -136,7 +137,7 @@ def specialisation_types(module: Module) -> dict[int, tuple[int, bool]]:
             elif opcode == _SPEC_NUMBER and operands[0] in module.definitions:
                 opcode, operands = module.at(module.definitions[operands[0]])
                 if opcode in (_TYPE_INT, _TYPE_FLOAT):
-                    types[numbers[0]] = -(-operands[1] // 8), opcode == _TYPE_FLOAT
+                    types[numbers[0]] = divide_up(operands[1], 8), opcode == _TYPE_FLOAT
     return types
 
 

@@ -14,7 +14,8 @@ from lanewise.compiler.frontends.spirv.vulkan.writer import (
     Place,
     ShaderWriter,
 )
-from lanewise.compiler.ir.types import align_up, pointer_ir
+from lanewise.compiler.ir.types import pointer_ir
+from lanewise.rounding import round_up
 
 TABLE = Table()
 
@@ -112,7 +113,7 @@ def _described(out: ShaderWriter, type: Type, is_buffer: bool) -> Value:
 
 
 def _shared(out: ShaderWriter, type: Type, size: int, initialiser: int) -> Value:
-    translation, id, size = out.translation, out.result, align_up(size, 4)
+    translation, id, size = out.translation, out.result, round_up(size, 4)
     if id not in translation.symbols:
         symbol = translation.symbols[id] = f"@lw.shared{id}"
         stored = Type("array", f"[{size} x i8]")

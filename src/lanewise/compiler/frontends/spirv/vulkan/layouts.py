@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lanewise.compiler.frontends.spirv.core.module import string
 from lanewise.compiler.frontends.spirv.core.translation import Translation
 from lanewise.compiler.frontends.spirv.core.values import INT, InvalidError, Type
-from lanewise.compiler.ir.types import align_up
+from lanewise.rounding import round_up
 
 MOST_BYTES = 1 << 31
 ROW_MAJOR, ARRAY_STRIDE, MATRIX_STRIDE, VOLATILE, OFFSET = 4, 6, 7, 21, 35  # Decorations.
@@ -92,7 +92,7 @@ class Layouts:
             return _plain(type, style)
         member = self._of(operands[0], style)
         if not style.is_explicit:
-            return _series(type, member, align_up(member.size, member.alignment))
+            return _series(type, member, round_up(member.size, member.alignment))
         if opcode != MATRIX:
             if not (stated := self._module.decoration(id, ARRAY_STRIDE, 1)) or not stated[0]:
                 raise InvalidError(f"the array %{id} has no ArrayStride")
@@ -117,7 +117,7 @@ class Layouts:
             members.append(member := self._of(field, style))
             if outer.is_explicit and not stated.get(OFFSET):
                 raise InvalidError(f"member {index} of %{id} has no Offset")
-            start = stated[OFFSET][0] if outer.is_explicit else align_up(size, member.alignment)
+            start = stated[OFFSET][0] if outer.is_explicit else round_up(size, member.alignment)
             offsets.append(start)
             name = self._module.member_names.get((id, index), (0,))
             names.append(string(name).decode(errors="replace"))
