@@ -26,12 +26,12 @@ from lanewise.compiler.frontends.python.interface import (
 )
 from lanewise.compiler.frontends.python.language import LocalMemory
 from lanewise.compiler.frontends.python.values import (
-    LOCAL,
     WEAK,
     RefusalError,
     dense_strides,
     number_for,
 )
+from lanewise.compiler.program import LOCAL
 
 if TYPE_CHECKING:
     from lanewise.compiler.faults import Fault

@@ -16,8 +16,7 @@ from lanewise.api.python.staging import Buffer
 from lanewise.api.python.views import View
 from lanewise.compiler.frontends.python.interface import DIMENSIONS
 from lanewise.compiler.frontends.python.language import LocalMemory
-from lanewise.compiler.frontends.python.values import CONSTANT
-from lanewise.compiler.program import Kind, Parameter
+from lanewise.compiler.program import CONSTANT, Kind, Parameter
 
 Source = str | bytes | os.PathLike[str]
 

@@ -26,7 +26,7 @@ from lanewise.compiler.facts import Size
 from lanewise.compiler.frontends import units
 from lanewise.compiler.frontends.spirv.vulkan.shader import Shader
 from lanewise.compiler.frontends.spirv.vulkan.slots import Role, Slot, slots
-from lanewise.compiler.program import CompileError, Parameter, Program
+from lanewise.compiler.program import CONSTANT, CompileError, Parameter, Program
 
 MODULES: "Live[ShaderModule]" = Live("shader module")
 LAYOUTS: "Live[PipelineLayout]" = Live("pipeline layout")
@@ -128,7 +128,7 @@ class Launcher:
             elif slot.role == Role.BUFFER:
                 memory, offset, size = descriptor
                 kernel.set_buffer(index, memory.part(offset, size, pipeline.uses_addresses))
-                self._note(descriptor, writes=parameter.address_space != 2)
+                self._note(descriptor, writes=parameter.address_space != CONSTANT)
             elif not (view := descriptor.view):
                 raise invalid(f"the descriptor at {_describe(slot)} has no image")
             else:
