@@ -31,28 +31,34 @@ def site(tmp_path, monkeypatch, artefacts):
     return [str(tmp_path), str(tmp_path / "missing")]
 
 
-def test_each_device_left_out_has_a_reason(site):
+def test_each_device_left_out_has_a_reason(site, capfd):
     devices, left_out = discovery.search(site)
     assert [device.info.kind for device in devices] == ["cpu", "accelerator"]
     assert left_out.keys() >= {"absent", "broken", "confused", "simulator"}
     assert left_out["absent"] == "no driver"
     assert "ZeroDivisionError" in left_out["broken"]
+    assert capfd.readouterr().err == ""
 
 
-def test_a_setting_chooses_devices(site, monkeypatch):
+def test_a_setting_chooses_devices(site, monkeypatch, capfd):
     monkeypatch.setenv("LANEWISE_DEVICES", "simulator, typo")
     devices, left_out = discovery.search(site)
     assert [device.info.name for device in devices] == ["mock"]
     assert "LANEWISE_DEVICES" in left_out["cpu"]
     assert "no installed package" in left_out["typo"]
+    assert capfd.readouterr().err.endswith("LANEWISE_DEVICES names `typo`, which nothing offers\n")
 
 
 @pytest.mark.parametrize(
-    "name, value", [("THREADS", "0"), ("THREADS", "two"), ("THREADS", "9999"), ("CPU_LEVEL", "mmx")]
+    "setting",
+    ["THREADS=0", "THREADS=two", "THREADS=9999", "CPU_LEVEL=mmx", "SPECIALISE=bogus", "TILING=big"],
 )
-def test_a_bad_setting_is_named(artefacts, monkeypatch, name, value):
-    monkeypatch.setenv(f"LANEWISE_{name}", value)
-    assert f"LANEWISE_{name} is `{value}`" in discovery.search([]).left_out["cpu"]
+def test_a_bad_setting_is_named(artefacts, monkeypatch, capfd, setting):
+    name, value = f"LANEWISE_{setting}".split("=")
+    monkeypatch.setenv(name, value)
+    reason = discovery.search([]).left_out["cpu"]
+    assert reason.startswith(f"{name} is `{value}`")
+    assert capfd.readouterr().err == f"lanewise: {reason}\n"
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, cast, get_origin
 
 from lanewise import built, log, settings
-from lanewise.devices.interface import Backend, Device, DeviceInfo, UnavailableError
+from lanewise.devices.interface import Backend, Device, DeviceInfo, SettingError, UnavailableError
 
 GROUP = "lanewise.devices"
 BUILT_IN = {
@@ -51,6 +51,9 @@ def search(folders: list[str]) -> Survey:
             providers.setdefault(name, reference)
     found: dict[str, list[Device]] = {}
     left_out = {name: "no installed package offers it" for name in wanted if name not in providers}
+    mistakes = [
+        f"{settings.DEVICES.name} names `{name}`, which nothing offers" for name in left_out
+    ]
     for name, reference in providers.items():
         try:
             found[name], refusals = _open(name, reference, wanted)
@@ -58,9 +61,13 @@ def search(folders: list[str]) -> Survey:
                 left_out[name] = refusals
         except UnavailableError as error:
             left_out[name] = str(error)
+            if isinstance(error, SettingError):
+                mistakes.append(str(error))
         except (Exception, SystemExit) as error:  # A broken plug-in must harm no other device.
             left_out[name] = f"{reference} failed: {type(error).__name__}: {error}"
             log.exception(f"device {name} failed to open")
+    for mistake in dict.fromkeys(mistakes):  # A host would only find that devices are missing.
+        log.say(mistake)
     for name, reason in left_out.items():
         log.debug(f"device {name} is left out: {reason}")
     if settings.TRACE.get():
@@ -93,6 +100,10 @@ def _open(name: str, reference: str, wanted: list[str]) -> tuple[list[Device], s
     provider = getattr(import_module(module.strip()), attribute.strip())
     if not wanted and getattr(provider, "on_request", False):
         raise UnavailableError(f"it is offered only if {settings.DEVICES.name} names it")
+    if (when := settings.SPECIALISE.get()) not in ("", "hot", "always", "never"):
+        raise SettingError(f"{settings.SPECIALISE.name} is `{when}`, not hot, always or never")
+    if (tiling := settings.TILING.get()) and not tiling.isdecimal():
+        raise SettingError(f"{settings.TILING.name} is `{tiling}`, not a number")
     listed = list(provider())
     devices = [each for each in listed if not isinstance(each, UnavailableError)]
     if not all(isinstance(device, Device) for device in devices):

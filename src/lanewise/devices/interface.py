@@ -38,6 +38,10 @@ class UnavailableError(DeviceError):
     """Raised by an entry point that has no device to offer, or listed in place of one device."""
 
 
+class SettingError(UnavailableError):
+    """One of our environment variables has a bad value. Unlike other reasons, it is printed."""
+
+
 class DeviceInfo(NamedTuple):
     name: str
     vendor: str

@@ -16,8 +16,8 @@ from lanewise.devices.interface import (
     DeviceInfo,
     Module,
     OutOfMemoryError,
+    SettingError,
     Stream,
-    UnavailableError,
 )
 
 MAX_THREADS = 1024
@@ -66,7 +66,7 @@ class CpuDevice(Device):
 def devices() -> list[Device]:
     level = settings.CPU_LEVEL.get()
     if level not in _VECTOR_BYTES:
-        raise UnavailableError(f"{settings.CPU_LEVEL.name} is `{level}`, not sse2, sse4 or avx2")
+        raise SettingError(f"{settings.CPU_LEVEL.name} is `{level}`, not sse2, sse4 or avx2")
     processor, machine = system.processor(), os.uname().machine
     features = processor.get("flags") or processor.get("Features", "")
     widest = 64 if " avx512f" in features else 32 if " avx2" in features else 16
@@ -108,7 +108,7 @@ def _threads() -> int:
     if not (text := settings.THREADS.get().strip()):
         return min(system.usable_cores(), MAX_THREADS)
     if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MAX_THREADS):
-        raise UnavailableError(
+        raise SettingError(
             f"{settings.THREADS.name} is `{text}`, not a number from 1 to {MAX_THREADS}"
         )
     return int(text)
