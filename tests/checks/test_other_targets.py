@@ -39,8 +39,12 @@ def test_every_kind_of_check_compiles_for_gpus(chip, hot):
     assert ("exch.b32" if chip == 90 else "atomic_swap") in assembly
 
 
-def test_the_command_reports_and_fails_although_the_host_succeeds():
-    result = run(*LANEWISE, "run", "--only", "--check", "--", sys.executable, "-c", HOST)
+def test_the_command_reports_and_fails_although_the_host_succeeds(tmp_path):
+    (log := tmp_path / "mine.log").write_text("an earlier report\n")
+    command = *LANEWISE, "run", "--only", "--check", "--", sys.executable, "-c", HOST
+    result = run(*command, LANEWISE_CHECK_LOG=log)
+    assert log.read_text().splitlines() == ["an earlier report", result.stderr.splitlines()[0]]
+    assert result.stderr.endswith("1 fault was found\n")
     assert (result.returncode, result.stdout) == (1, "0\n-5\n")
     assert result.stderr.splitlines()[0] == (
         "lanewise: kernel fill, line 2: work-item (100) writes index 100 of argument 0 (x), "

@@ -109,11 +109,22 @@ def _observe(
             status = supervise.wait_for(command, environment)
         if trace_file and not profile.report(records, origin_ns, trace_file):
             status = status or 1
-        if count := sum(1 for _ in faults):
-            found = "1 fault was" if count == 1 else f"{count} faults were"
+        if reports := list(faults):
+            _add_to_users_log(reports)
+            found = "1 fault was" if len(reports) == 1 else f"{len(reports)} faults were"
             typer.echo(f"lanewise: {found} found", err=True)
             status = status or 1
     return status
+
+
+def _add_to_users_log(reports: list[bytes]) -> None:
+    """The program had a log of ours instead, so that only its own faults are counted."""
+    if path := settings.CHECK_LOG.get():
+        try:
+            with open(path, "ab") as file:
+                file.write(b"".join(reports))
+        except OSError as error:
+            typer.echo(f"lanewise: the reports could not be added to the log: {error}", err=True)
 
 
 def _inherited_environment() -> dict[str, str]:
