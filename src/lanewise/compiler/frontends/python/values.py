@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise.compiler.ir.types import REALS, pointer_ir
-from lanewise.compiler.program import CONSTANT as CONSTANT
-from lanewise.compiler.program import LOCAL as LOCAL
 
 Value = Any
 
