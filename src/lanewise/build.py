@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lanewise import built
+from lanewise.shim import relays
 
 PACKAGE = Path(__file__).parent
 GLIBC = "2.28"
@@ -68,9 +69,9 @@ def _make_opencl(folder: Path) -> None:
 def _make_okra(folder: Path) -> None:
     from lanewise.api.okra import libraries, sdk
 
-    library, relay = (folder / each.relative_to(built.FOLDER) for each in (sdk.LIBRARY, sdk.RELAY))
+    library = folder / sdk.LIBRARY.relative_to(built.FOLDER)
     _compile_text(libraries.library_source(), library, *_SHIM_OPTIONS)
-    _compile_text(libraries.relay_source(), relay, *_SHIM_OPTIONS)
+    _compile_text(libraries.relay_source(), relays.blank_for(library), *_SHIM_OPTIONS)
 
 
 def _make_vulkan(folder: Path) -> None:
@@ -78,7 +79,8 @@ def _make_vulkan(folder: Path) -> None:
 
     driver = folder / sdk.LIBRARY.relative_to(built.FOLDER)
     _compile_text(libraries.driver_source(), driver, *_SHIM_OPTIONS)
-    sdk.write_manifest(driver.parent, f"./{driver.name}")  # A wheel may be installed anywhere.
+    _compile_text(libraries.relay_source(), relays.blank_for(driver), *_SHIM_OPTIONS)
+    sdk.write_manifest(driver.parent)
 
 
 def _make_pool(folder: Path) -> None:
@@ -93,7 +95,7 @@ def _make_library(folder: Path) -> None:
 
 
 def _door_sources(name: str) -> tuple[str, ...]:
-    shim = "__init__.py", "shim/*.[ch]", "shim/generate.py", "shim/boot.py"
+    shim = "__init__.py", "shim/*.[ch]", "shim/generate.py", "shim/relays.py", "shim/boot.py"
     own = "*.c", "entry_points.py", "libraries.py", "sdk.py"
     return *shim, *(f"api/{name}/{pattern}" for pattern in own)
 

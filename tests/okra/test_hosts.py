@@ -65,11 +65,13 @@ def test_both_libraries_load_libpthread_as_okras_programs_expect(sdk_folder):
 
 def test_the_sdk_says_if_lanewise_has_gone(okra_host, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(sdk, "LIBRARY", Path("/gone", sdk.LIBRARY.name))
+    (home := tmp_path / "gone").symlink_to(sdk.LIBRARY.parent)
+    monkeypatch.setattr(sdk, "LIBRARY", home / sdk.LIBRARY.name)
     sdk.write(tmp_path)
+    home.unlink()
     result = run(okra_host, "python_cannot_start", LD_LIBRARY_PATH=tmp_path / "lib")
     last_error, done = result.stdout.splitlines()
-    assert last_error.startswith("/gone/") and last_error.endswith("run `lanewise sdk` again")
+    assert last_error.startswith(f"{home}/") and last_error.endswith("run `lanewise sdk` again")
     assert (result.stderr, done) == (f"lanewise: cannot start: {last_error}\n", "done")
 
 

@@ -36,14 +36,17 @@ def test_vulkaninfo_through_a_copy_of_the_sdk_alone(tmp_path):
     assert "VUID" not in report and "FORMAT_R32G32B32A32_SFLOAT" in report
 
 
-def test_the_manifest_names_an_installation_with_any_path(tmp_path, monkeypatch):
-    (home := tmp_path / "é \U0001f600 \udcff").symlink_to(sdk.LIBRARY.parent)
+def test_the_sdk_finds_lanewise_or_says_that_it_has_gone(tmp_path, monkeypatch):
+    (home := tmp_path / "é \U0001f600").symlink_to(sdk.LIBRARY.parent)
     monkeypatch.setattr(sdk, "LIBRARY", home / sdk.LIBRARY.name)
     sdk.write(tmp_path)
     manifest = tmp_path / "vulkan" / sdk.MANIFEST.name
-    assert (
-        "lanewise" in device_names(output("vulkaninfo", "--summary", VK_DRIVER_FILES=manifest))[0]
-    )
+    assert manifest.with_name(sdk.LIBRARY.name).is_file()
+    names = device_names(output("vulkaninfo", "--summary", VK_DRIVER_FILES=manifest))
+    assert "lanewise" in names[0]
+    home.unlink()
+    result = run("vulkaninfo", "--summary", VK_DRIVER_FILES=manifest)
+    assert result.returncode == 1 and "run `lanewise sdk` again" in result.stderr
 
 
 def test_run_adds_the_driver_to_those_already_there():

@@ -11,7 +11,7 @@ from lanewise.cli.errors import fail
 
 
 def sdk(folder: Annotated[Path, typer.Argument(help="Where to write. It need not exist.")]) -> None:
-    """Write OKRA's header, library and jar, and the Vulkan driver's manifest."""
+    """Write OKRA's header, library and jar, and the Vulkan driver with its manifest."""
     try:
         vulkan.write(folder)
         left_out = okra.write(folder)

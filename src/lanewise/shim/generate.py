@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from lanewise import __version__
+from lanewise.shim import relays
 from lanewise.shim.table import Entry, Library
-
-RELAY_BLANK = "the path of the installed library"
 
 _C_TYPES = {
     **dict.fromkeys("pqsbw", "uint64_t"),
@@ -70,8 +69,8 @@ def forwarders(library: Library, names: Collection[str]) -> str:
     )
 
 
-def relay(library: Library, gives_reason: str) -> str:
-    """A library that calls the one whose path is written over RELAY_BLANK in its file.
+def relay(library: Library, gives_reason: str | None = None) -> str:
+    """A library that calls the one whose path is written over `relays.BLANK` in its file.
 
     The entry `gives_reason` returns the text of a failure.
     """
@@ -80,7 +79,7 @@ def relay(library: Library, gives_reason: str) -> str:
     return "\n".join(
         [
             f"#define STATUS_BROKEN ({library.broken})",
-            f"#define RELAY_BLANK {c_string(RELAY_BLANK)}",
+            f"#define RELAY_BLANK {c_string(relays.BLANK)}",
             f"#define RELAY_NAMES {', '.join(map(c_string, names))}",
             f"#define RELAY_LOST {', '.join(f'lost_{kind}' for kind in lost)}",
             '#include "shim/relay.c"',

@@ -8,10 +8,9 @@ import zipfile
 from pathlib import Path
 
 from lanewise import built, cache, log, whole_files
-from lanewise.shim.generate import RELAY_BLANK
+from lanewise.shim import relays
 
 LIBRARY = Path(built.path(f"okra/libokra_{os.uname().machine}.so"))
-RELAY = LIBRARY.parent / "relay" / LIBRARY.name
 HEADER = Path(__file__).parent / "include" / "okra.h"
 _JAVA_SOURCES = Path(__file__).parent / "java"
 
@@ -62,19 +61,11 @@ def write(folder: Path) -> list[str]:
     include.mkdir(parents=True, exist_ok=True)
     lib.mkdir(exist_ok=True)
     shutil.copyfile(HEADER, include / HEADER.name)
-    with whole_files.replacing(lib / LIBRARY.name) as draft:
-        draft.touch(0o777)
-        draft.write_bytes(_relay_to(LIBRARY))
+    relays.write(lib, LIBRARY)
     if not shutil.which("javac"):
         return ["okra.jar is left out: there is no javac on the PATH"]
     _write_jar(lib / "okra.jar")
     return []
-
-
-def _relay_to(library: Path) -> bytes:
-    path = os.fsencode(library)
-    blank = RELAY_BLANK.encode().ljust(len(path), b"\0")
-    return RELAY.read_bytes().replace(blank, path.ljust(len(blank), b"\0"))
 
 
 def _write_jar(jar: Path) -> None:

@@ -1,13 +1,19 @@
-"""The C source of `liblanewise_vulkan.so`."""
+"""The C source of `liblanewise_vulkan.so`, and of the relay that `lanewise sdk` writes."""
 
 from lanewise.api.vulkan.entry_points import ALIASES, IDLE, LIBRARY
 from lanewise.shim import generate
+from lanewise.shim.table import Entry
 
 _OF_INSTANCE = (
     *("vkCreateInstance", "vkDestroyInstance", "vkGetInstance", "vkCreateDevice"),
     *("vkEnumerate", "vkGetPhysicalDevice"),
 )
 _ANSWERED_IN_C = "vkGetInstanceProcAddr", "vkGetDeviceProcAddr", "vkGetSemaphoreCounterValue"
+_EXPORTED = (
+    Entry("vk_icdNegotiateLoaderICDInterfaceVersion", "p", "status"),
+    Entry("vk_icdGetInstanceProcAddr", "pp", "pointer"),
+    Entry("vk_icdGetPhysicalDeviceProcAddr", "pp", "pointer"),
+)
 
 
 def driver_source() -> str:
@@ -27,3 +33,7 @@ static const struct command commands[] = {{{rows}{{0}}}};
 static const struct command *all_commands(void) {{ return commands; }}
 """
     return generate.source(LIBRARY, own_code)
+
+
+def relay_source() -> str:
+    return generate.relay(LIBRARY._replace(entries=_EXPORTED))

@@ -1,10 +1,10 @@
 """The files by which Vulkan's loader finds the driver."""
 
 import json
-import os
 from pathlib import Path
 
 from lanewise import built, whole_files
+from lanewise.shim import relays
 
 LIBRARY = Path(built.path("vulkan/liblanewise_vulkan.so"))
 MANIFEST = LIBRARY.with_name("lanewise_icd.json")
@@ -12,20 +12,19 @@ MANIFEST = LIBRARY.with_name("lanewise_icd.json")
 _REPLACING = "VK_DRIVER_FILES", "VK_ICD_FILENAMES"  # The second is the older name.
 
 
-def write_manifest(folder: Path, library_path: str) -> None:
-    driver = {"library_path": library_path, "api_version": "1.2.0"}
-    text = json.dumps({"file_format_version": "1.0.0", "ICD": driver}, indent=4, ensure_ascii=False)
+def write_manifest(folder: Path) -> None:
+    """It names the library beside it, since a wheel or a folder may be put anywhere."""
+    driver = {"library_path": f"./{LIBRARY.name}", "api_version": "1.2.0"}
+    text = json.dumps({"file_format_version": "1.0.0", "ICD": driver}, indent=4)
     with whole_files.replacing(folder / MANIFEST.name) as draft:
-        draft.write_bytes(os.fsencode(text + "\n"))  # The loader opens the path's very bytes.
+        draft.write_text(text + "\n")
 
 
 def write(folder: Path) -> None:
-    """Write a manifest in `folder`/vulkan that works wherever it is copied. Raises OSError.
-
-    It names the installed library, which finds its Python from where it lies.
-    """
-    (folder / "vulkan").mkdir(parents=True, exist_ok=True)
-    write_manifest(folder / "vulkan", str(LIBRARY))
+    """Write the driver and its manifest in `folder`/vulkan. Raises OSError."""
+    (drivers := folder / "vulkan").mkdir(parents=True, exist_ok=True)
+    relays.write(drivers, LIBRARY)
+    write_manifest(drivers)
 
 
 def make_found(environment: dict[str, str], alone: bool) -> None:
